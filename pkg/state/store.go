@@ -1,0 +1,66 @@
+// Package state keeps a cluster's record and the lock that admits one writer at a time, in S3 or in a folder.
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/upup/upup/pkg/cloud"
+)
+
+var (
+	// ErrChanged means that the stored record is no longer the one that Load saw.
+	ErrChanged = errors.New("the record was changed by another run: run the command again")
+	// ErrLockLost is wrapped by the cause of a held context whose lease has ended.
+	ErrLockLost = errors.New("lost the lock")
+)
+
+// A Store holds one cluster's record and lock. It is safe for concurrent use.
+type Store interface {
+	// Load returns nil, nil where there is no record. It writes nothing.
+	Load(ctx context.Context) (*Record, error)
+	// Save replaces the record that Load or Save last saw, or fails with ErrChanged.
+	// Saving that same record again writes nothing.
+	Save(ctx context.Context, record *Record) error
+	// Remove deletes the record that Load or Save last saw, or fails with ErrChanged.
+	Remove(ctx context.Context) error
+	// Lock fails at once with a *HeldError if another run holds the lock. The held
+	// context ends with ctx, on release, or when the lock is lost; check its own Err,
+	// not a derived context's, before each write. The lock is kept until release,
+	// which works after ctx has ended and may be called more than once.
+	Lock(ctx context.Context) (held context.Context, release func() error, err error)
+	// Pending says, after Load, what the first Lock will have to make; or it is empty.
+	Pending() string
+	// String gives the record's address.
+	String() string
+}
+
+// Open returns the store at location: s3://BUCKET/PREFIX, a folder, or "" for the account's default bucket.
+// It writes nothing, and calls connect only for S3.
+func Open(ctx context.Context, location, cluster, region string, connect func(region string) *cloud.Clients) (Store, error) {
+	name := url.PathEscape(cluster)
+	address, inS3 := strings.CutPrefix(location, "s3://")
+	bucketName, prefix, _ := strings.Cut(address, "/")
+	switch {
+	case inS3 && bucketName == "", !inS3 && strings.Contains(location, "://"):
+		return nil, fmt.Errorf("cannot keep state in %q: give s3://BUCKET/PREFIX or a folder", location)
+	case !inS3 && location != "":
+		return newFolderStore(location, name), nil
+	}
+	b, err := openBucket(ctx, bucketName, region, connect)
+	if err != nil {
+		return nil, err
+	}
+	if prefix = strings.Trim(prefix, "/"); prefix != "" {
+		name = prefix + "/" + name
+	}
+	return &s3Store{bucket: b, recordKey: name + recordSuffix, lockKey: name + lockSuffix}, nil
+}
+
+const (
+	recordSuffix = ".json"
+	lockSuffix   = ".lock"
+)
