@@ -1,0 +1,200 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An Effect is what a change does to running machines.
+type Effect string
+
+// The effects, mildest first.
+const (
+	InPlace    Effect = "in-place"
+	NeedsRoll  Effect = "needs-roll"
+	Terminates Effect = "terminates"
+)
+
+// A Field is one setting of a task. One list of them drives diffs, plan text, immutability and graph edges.
+type Field struct {
+	Path  string
+	Value string
+	Refs  []Ref
+	// Present tells an empty value from none.
+	Present  bool
+	IsFrozen bool
+	Rolls    bool
+}
+
+// Fields lists a task's settings.
+type Fields []Field
+
+// Text is a field that is absent when empty.
+func Text[S ~string](path string, value S) Field {
+	return Field{Path: path, Value: string(value), Present: value != ""}
+}
+
+// Number is a field that is always present.
+func Number(path string, value int32) Field { return Text(path, strconv.Itoa(int(value))) }
+
+// Flag is a field that is always present.
+func Flag(path string, value bool) Field { return Text(path, strconv.FormatBool(value)) }
+
+// List is a field whose order matters.
+func List(path string, values []string) Field { return Text(path, strings.Join(values, ", ")) }
+
+// Set is a field whose order does not matter.
+func Set(path string, values []string) Field {
+	return List(path, slices.Compact(slices.Sorted(slices.Values(values))))
+}
+
+// Secret is a field that is compared by its digest and never shown.
+func Secret(path string, value []byte) Field {
+	if len(value) == 0 {
+		return Field{Path: path}
+	}
+	sum := sha256.Sum256(value)
+	return Text(path, fmt.Sprintf("%d bytes, sha256 %x", len(value), sum[:8]))
+}
+
+// Link is a field that holds a set of references, and so makes graph edges.
+func Link(path string, refs ...Ref) Field {
+	refs = slices.DeleteFunc(slices.Clone(refs), Ref.IsZero)
+	return Field{Path: path, Refs: refs, Present: len(refs) > 0}
+}
+
+// Map gives one field for each entry.
+func Map[M ~map[string]string](path string, entries M) Fields {
+	fields := make(Fields, 0, len(entries))
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		fields = append(fields, Field{Path: path + "." + key, Value: entries[key], Present: true})
+	}
+	return fields
+}
+
+// Frozen marks a field that AWS cannot change on a live resource.
+func (f Field) Frozen() Field {
+	f.IsFrozen = true
+	return f
+}
+
+// Rolling marks the fields as ones that reach a machine only when it is replaced.
+func (f Fields) Rolling() Fields {
+	for i := range f {
+		f[i].Rolls = true
+	}
+	return f
+}
+
+// Refs returns every reference in the fields.
+func (f Fields) Refs() []Ref {
+	var refs []Ref
+	for _, field := range f {
+		refs = append(refs, field.Refs...)
+	}
+	return refs
+}
+
+// Names maps the id of each live resource to its task, so that a reference compares equal in either form.
+type Names map[string]Key
+
+// Ref refers to the resource with the given id: by its task if it has one.
+func (n Names) Ref(id string) Ref {
+	if key, ok := n[id]; ok {
+		return Ref{Key: key}
+	}
+	return Outside(id)
+}
+
+// Show gives the field's value as it is compared and printed.
+func (n Names) Show(f Field) string {
+	if f.Refs == nil {
+		return f.Value
+	}
+	names := make([]string, len(f.Refs))
+	for i, ref := range f.Refs {
+		if !ref.IsTask() {
+			ref = n.Ref(ref.ID)
+		}
+		names[i] = ref.String()
+	}
+	return Set("", names).Value
+}
+
+// A FieldChange is one line of a plan. A nil value is an absent one.
+type FieldChange struct {
+	Path   string  `json:"path"`
+	Old    *string `json:"old"`
+	New    *string `json:"new"`
+	Frozen bool    `json:"-"`
+	Rolls  bool    `json:"-"`
+}
+
+// Diff lists the fields that differ, in the order of desired, then those that only actual has.
+func Diff(actual, desired Fields, names Names) []FieldChange {
+	old := make(map[string]string, len(actual))
+	for _, f := range actual {
+		if f.Present {
+			old[f.Path] = names.Show(f)
+		}
+	}
+	var changes []FieldChange
+	for _, f := range desired {
+		before, had := old[f.Path]
+		after := names.Show(f)
+		delete(old, f.Path)
+		if had == f.Present && before == after {
+			continue
+		}
+		change := FieldChange{Path: f.Path, Frozen: f.IsFrozen, Rolls: f.Rolls}
+		if had {
+			change.Old = new(before)
+		}
+		if f.Present {
+			change.New = new(after)
+		}
+		changes = append(changes, change)
+	}
+	for _, f := range actual {
+		if before, left := old[f.Path]; left {
+			changes = append(changes, FieldChange{Path: f.Path, Old: new(before), Frozen: f.IsFrozen, Rolls: f.Rolls})
+		}
+	}
+	return changes
+}
+
+// An Action is what a change does to its resource.
+type Action string
+
+// The actions.
+const (
+	Create Action = "create"
+	Update Action = "update"
+	Delete Action = "delete"
+)
+
+// A Change is one entry of a plan.
+type Change struct {
+	Key
+	Action Action `json:"action"`
+	Effect Effect `json:"effect"`
+	// Terminates counts the running machines that the change may terminate.
+	Terminates int           `json:"terminates,omitempty"`
+	Fields     []FieldChange `json:"fields"`
+}
+
+// NewChange works out a change's effect from its fields and from the machines that it terminates.
+func NewChange(key Key, action Action, fields []FieldChange, terminates int) Change {
+	change := Change{Key: key, Action: action, Effect: InPlace, Terminates: terminates, Fields: append([]FieldChange{}, fields...)}
+	switch {
+	case terminates > 0:
+		change.Effect = Terminates
+	case action == Update && slices.ContainsFunc(fields, func(f FieldChange) bool { return f.Rolls }):
+		change.Effect = NeedsRoll
+	}
+	return change
+}

@@ -1,0 +1,229 @@
+// Package cloudformation writes CloudFormation templates. It knows no kind of task.
+//
+// It uses goformation's resource types but not its template encoder, which takes
+// any string that decodes from base64 to an intrinsic for a live one. Here an
+// intrinsic is a placeholder that begins with NUL, which Expressible keeps out of users' text.
+package cloudformation
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	cfntags "github.com/awslabs/goformation/v7/cloudformation/tags"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tags"
+)
+
+// A Resource is one of goformation's.
+type Resource interface {
+	json.Marshaler
+	AWSCloudFormationType() string
+}
+
+// A Template gathers resources, task by task. A task comes after those that it refers to.
+type Template struct {
+	tasks      map[engine.Key]*task
+	current    *task
+	resources  []*resource
+	parameters map[string]parameter
+	values     []value
+}
+
+type task struct {
+	key         engine.Key
+	group       string
+	refs, after []engine.Ref
+	logicalID   string
+	// attrs holds the attributes that are not the usual Ref or GetAtt of the task's main resource.
+	attrs map[engine.Attr]string
+	// parts are the resources without which the main one is not ready for use.
+	parts []string
+}
+
+type resource struct {
+	logicalID string
+	task      *task
+
+	Type                string
+	DeletionPolicy      string   `json:",omitempty"`
+	UpdateReplacePolicy string   `json:",omitempty"`
+	DependsOn           []string `json:",omitempty"`
+	Properties          json.RawMessage
+}
+
+type parameter struct{ Type, Description string }
+
+// A value is what a placeholder stands for.
+type value struct {
+	json []byte
+	// owner and export are set for an attribute of a task, which other stacks must import.
+	owner  *task
+	export string
+}
+
+// New returns an empty template.
+func New() *Template {
+	t := &Template{tasks: map[engine.Key]*task{}, parameters: map[string]parameter{}}
+	t.hold(value{json: []byte(`""`)})
+	return t
+}
+
+// empty stands for "", which goformation would leave out.
+const empty = "\x000"
+
+var intrinsicKey = regexp.MustCompile(`"(Ref|Fn::\w+)":`)
+
+// Expressible returns an error if CloudFormation would not take the text as text.
+func Expressible(field, text string) error {
+	switch {
+	case strings.Contains(text, "{{resolve:"):
+		return engine.Refuse(field, `holds "{{resolve:", which CloudFormation would expand and has no escape for: reword it, or use another target`)
+	case strings.Contains(text, "\x00"):
+		return engine.Refuse(field, "holds a NUL character, which CloudFormation cannot express: remove it")
+	}
+	return nil
+}
+
+// Document embeds compact JSON, such as a policy.
+func Document(field, text string) (json.RawMessage, error) {
+	if found := intrinsicKey.FindString(text); found != "" || strings.Contains(text, `\u0000`) {
+		return nil, engine.Refuse(field, "has a Ref or Fn:: key or a NUL, which CloudFormation would not take as text: remove it, or use another target")
+	}
+	return json.RawMessage(text), nil
+}
+
+var word = regexp.MustCompile(`[A-Za-z0-9]+`)
+
+func camel(name string) string {
+	return strings.Join(cloud.Map(word.FindAllString(name, -1), func(w string) string { return strings.ToUpper(w[:1]) + w[1:] }), "")
+}
+
+// LogicalID depends on the key alone. Its digest keeps apart names that differ only in punctuation.
+func LogicalID(key engine.Key) string {
+	name := camel(key.Name)
+	sum := sha256.Sum256([]byte(key.String()))
+	return fmt.Sprintf("%s%s%X", key.Kind, name[:min(len(name), 80)], sum[:4])
+}
+
+// Begin starts a task, which belongs to an instance group or to none. It refers to refs, and must follow after.
+func (t *Template) Begin(key engine.Key, group string, refs, after []engine.Ref) {
+	t.current = &task{key: key, group: group, refs: refs, after: after, logicalID: LogicalID(key), attrs: map[engine.Attr]string{}}
+	t.tasks[key] = t.current
+}
+
+// Add adds the current task's main resource.
+func (t *Template) Add(r Resource) error { return t.add(t.current.logicalID, r) }
+
+// AddPart adds a resource that completes the main one. Whatever refers to the task waits for it.
+func (t *Template) AddPart(suffix string, r Resource) error {
+	t.current.parts = append(t.current.parts, t.current.logicalID+suffix)
+	return t.add(t.current.logicalID+suffix, r)
+}
+
+func (t *Template) add(logicalID string, r Resource) error {
+	encoded, err := r.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	added := &resource{logicalID: logicalID, task: t.current}
+	t.resources = append(t.resources, added)
+	return json.Unmarshal(encoded, added)
+}
+
+// Parameter makes an attribute of the current task a parameter of the stack.
+func (t *Template) Parameter(attr engine.Attr, name, description string) {
+	t.parameters[name] = parameter{"String", description}
+	t.current.attrs[attr] = fmt.Sprintf(`{"Ref":%q}`, name)
+	t.current.logicalID = name
+}
+
+// Expose says which of the main resource's attributes holds attr, where that is not the usual one.
+func (t *Template) Expose(attr engine.Attr, name string) {
+	t.current.attrs[attr] = getAtt(t.current.logicalID, name)
+}
+
+// ExposeFirst is Expose for an attribute that is a list.
+func (t *Template) ExposeFirst(attr engine.Attr, name string) {
+	t.current.attrs[attr] = fmt.Sprintf(`{"Fn::Select":[0,%s]}`, getAtt(t.current.logicalID, name))
+}
+
+func getAtt(logicalID, name string) string {
+	return fmt.Sprintf(`{"Fn::GetAtt":[%q,%q]}`, logicalID, name)
+}
+
+var usualAttrs = map[engine.Attr]string{engine.ARN: "Arn", engine.Version: "LatestVersionNumber", engine.IPv4Range: "CidrBlock"}
+
+func (t *Template) hold(v value) string {
+	t.values = append(t.values, v)
+	return "\x00" + strconv.Itoa(len(t.values)-1)
+}
+
+// Attr returns an attribute of what ref names.
+func (t *Template) Attr(ref engine.Ref, attr engine.Attr) string {
+	if !ref.IsTask() {
+		return ref.ID
+	}
+	owner := t.tasks[ref.Key]
+	text, ok := owner.attrs[attr]
+	switch {
+	case ok:
+	case attr == engine.ID:
+		text = fmt.Sprintf(`{"Ref":%q}`, owner.logicalID)
+	default:
+		text = getAtt(owner.logicalID, usualAttrs[attr])
+	}
+	return t.hold(value{[]byte(text), owner, owner.logicalID + camel(string(attr))})
+}
+
+// Ref returns the id of what ref names, or "" for the zero Ref.
+func (t *Template) Ref(ref engine.Ref) string { return t.Attr(ref, engine.ID) }
+
+// Refs returns the id of each.
+func (t *Template) Refs(refs []engine.Ref) []string { return cloud.Map(refs, t.Ref) }
+
+// Self returns the id of the current task's main resource.
+func (t *Template) Self() string { return t.Ref(engine.Ref{Key: t.current.key}) }
+
+// Subrange returns the index-th /64 of a VPC's /56.
+func (t *Template) Subrange(vpc engine.Ref, index int64) string {
+	return t.hold(value{json: fmt.Appendf(nil, `{"Fn::Select":[%d,{"Fn::Cidr":[%s,256,64]}]}`, index, quote(t.Attr(vpc, engine.IPv6Range)))})
+}
+
+func quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted
+}
+
+// Tags converts tags, keeping empty values.
+func Tags(set tags.Set) []cfntags.Tag {
+	return tags.Convert(set, func(key, value string) cfntags.Tag {
+		if value == "" {
+			value = empty
+		}
+		return cfntags.Tag{Key: key, Value: value}
+	})
+}
+
+// dependsOn lists what a resource must wait for besides what it refers to, among the tasks that local admits.
+func (t *Template) dependsOn(r *resource, local func(*task) bool) []string {
+	var ids []string
+	for i, ref := range slices.Concat(r.task.after, r.task.refs) {
+		other := t.tasks[ref.Key]
+		if other == nil || !local(other) {
+			continue
+		}
+		ids = append(ids, other.parts...)
+		if _, isParameter := t.parameters[other.logicalID]; i < len(r.task.after) && !isParameter {
+			ids = append(ids, other.logicalID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

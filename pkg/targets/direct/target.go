@@ -1,0 +1,55 @@
+// Package direct is the target that writes to AWS. It holds the ids that tasks hand to one another, and batches tag edits.
+package direct
+
+import (
+	"maps"
+	"sync"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+)
+
+// A Target is safe for concurrent use.
+type Target struct {
+	*cloud.Clients
+	mu    sync.RWMutex
+	attrs map[engine.Key]engine.Attrs
+}
+
+// New returns a target that knows no resource yet.
+func New(clients *cloud.Clients) *Target {
+	return &Target{Clients: clients, attrs: map[engine.Key]engine.Attrs{}}
+}
+
+// Learn adds to what is known of a task's resource.
+func (t *Target) Learn(key engine.Key, attrs engine.Attrs) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.attrs[key] == nil {
+		t.attrs[key] = engine.Attrs{}
+	}
+	maps.Copy(t.attrs[key], attrs)
+}
+
+// Attr returns an attribute of what ref names. The walk has finished that task before a dependent asks.
+func (t *Target) Attr(ref engine.Ref, attr engine.Attr) string {
+	if !ref.IsTask() {
+		return ref.ID
+	}
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.attrs[ref.Key][attr]
+}
+
+// ID returns the id of what ref names, or nil for the zero Ref.
+func (t *Target) ID(ref engine.Ref) *string {
+	if ref.IsZero() {
+		return nil
+	}
+	return new(t.Attr(ref, engine.ID))
+}
+
+// IDs returns the id of each.
+func (t *Target) IDs(refs []engine.Ref) []string {
+	return cloud.Map(refs, func(ref engine.Ref) string { return t.Attr(ref, engine.ID) })
+}

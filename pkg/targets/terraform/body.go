@@ -1,0 +1,131 @@
+package terraform
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+)
+
+// A Body is the inside of a block. Every value goes through cty, so text stays text.
+type Body struct {
+	file *File
+	body *hclwrite.Body
+}
+
+var attributes = map[engine.Attr]string{
+	engine.ID: "id", engine.ARN: "arn", engine.Version: "latest_version",
+	engine.IPv4Range: "cidr_block", engine.IPv6Range: "ipv6_cidr_block",
+}
+
+func text(value string) hclwrite.Tokens { return hclwrite.TokensForValue(cty.StringVal(value)) }
+
+func number(value int64) hclwrite.Tokens { return hclwrite.TokensForValue(cty.NumberIntVal(value)) }
+
+func traversal(names ...string) hclwrite.Tokens {
+	return hclwrite.TokensForIdentifier(strings.Join(names, "."))
+}
+
+// Block adds a nested block.
+func (b Body) Block(name string) Body { return Body{b.file, b.body.AppendNewBlock(name, nil).Body()} }
+
+// String sets a text, even an empty one.
+func (b Body) String(name, value string) { b.body.SetAttributeRaw(name, text(value)) }
+
+// Optional sets a text unless it is empty.
+func (b Body) Optional(name, value string) {
+	if value != "" {
+		b.String(name, value)
+	}
+}
+
+// Int sets a number, even zero.
+func (b Body) Int(name string, value int32) { b.body.SetAttributeRaw(name, number(int64(value))) }
+
+// Positive sets a number unless it is zero.
+func (b Body) Positive(name string, value int32) {
+	if value > 0 {
+		b.Int(name, value)
+	}
+}
+
+// Bool sets a flag.
+func (b Body) Bool(name string, value bool) { b.body.SetAttributeValue(name, cty.BoolVal(value)) }
+
+// Strings sets a list, even an empty one.
+func (b Body) Strings(name string, values []string) {
+	b.body.SetAttributeRaw(name, hclwrite.TokensForTuple(cloud.Map(values, text)))
+}
+
+// Map sets a map. Its keys are quoted, so that none reads as a keyword.
+func (b Body) Map(name string, entries map[string]string) {
+	b.body.SetAttributeRaw(name, hclwrite.TokensForObject(cloud.Map(slices.Sorted(maps.Keys(entries)), func(key string) hclwrite.ObjectAttrTokens {
+		return hclwrite.ObjectAttrTokens{Name: text(key), Value: text(entries[key])}
+	})))
+}
+
+func (b Body) reference(ref engine.Ref, attr engine.Attr) hclwrite.Tokens {
+	if !ref.IsTask() {
+		return text(ref.ID)
+	}
+	address := b.file.addresses[ref.Key]
+	if address[0] == "var" {
+		return traversal(address...)
+	}
+	return traversal(append(slices.Clip(address), attributes[attr])...)
+}
+
+// Attr sets an attribute of what ref names, unless ref is zero.
+func (b Body) Attr(name string, ref engine.Ref, attr engine.Attr) {
+	if !ref.IsZero() {
+		b.body.SetAttributeRaw(name, b.reference(ref, attr))
+	}
+}
+
+// Ref sets the id of what ref names, unless ref is zero.
+func (b Body) Ref(name string, ref engine.Ref) { b.Attr(name, ref, engine.ID) }
+
+// Refs sets a list of ids, even an empty one.
+func (b Body) Refs(name string, refs []engine.Ref) {
+	b.body.SetAttributeRaw(name, hclwrite.TokensForTuple(cloud.Map(refs, func(ref engine.Ref) hclwrite.Tokens { return b.reference(ref, engine.ID) })))
+}
+
+// Subrange sets the index-th /64 of a VPC's /56.
+func (b Body) Subrange(name string, vpc engine.Ref, index int64) {
+	b.body.SetAttributeRaw(name, hclwrite.TokensForFunctionCall("cidrsubnet", b.reference(vpc, engine.IPv6Range), number(8), number(index)))
+}
+
+// DependsOn orders the resource after tasks that it does not refer to.
+func (b Body) DependsOn(refs []engine.Ref) {
+	var list []hclwrite.Tokens
+	for _, ref := range refs {
+		if address := b.file.addresses[ref.Key]; address[0] != "var" {
+			list = append(list, traversal(address...))
+		}
+	}
+	if list != nil {
+		b.body.SetAttributeRaw("depends_on", hclwrite.TokensForTuple(list))
+	}
+}
+
+// IgnoreChanges tells Terraform to leave an argument as it finds it.
+func (b Body) IgnoreChanges(argument string) {
+	b.Block("lifecycle").body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple([]hclwrite.Tokens{traversal(argument)}))
+}
+
+// FromFile keeps content in a file under data/, and sets it through function, which is file or filebase64.
+func (b Body) FromFile(name, function, file string, content []byte) {
+	path := "data/" + strings.ReplaceAll(url.QueryEscape(file), "%", "_")
+	b.file.mu.Lock()
+	b.file.data[path] = content
+	b.file.mu.Unlock()
+	inModule := hclwrite.Tokens{{Type: hclsyntax.TokenQuotedLit, Bytes: []byte(`"${path.module}/` + path + `"`)}}
+	b.body.SetAttributeRaw(name, hclwrite.TokensForFunctionCall(function, inModule))
+}

@@ -1,0 +1,189 @@
+// Package terraform writes a Terraform module. It knows no kind of task.
+package terraform
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/upup/upup/pkg/engine"
+)
+
+// The module's files.
+const (
+	MainFile    = "kubernetes.tf"
+	ImportsFile = "imports.tf"
+)
+
+const header = "# Written by upup from the cluster's manifest. Edit the manifest, not this file.\n"
+
+// An Address is the dotted path to a resource, a data source or a variable.
+type Address []string
+
+var (
+	kopsSpelling = strings.NewReplacer(".", "-", "/", "--", ":", "_", "*", "wildcard")
+	notInName    = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+)
+
+// Name turns a resource's name into an identifier, as kops does.
+func Name(name string) string {
+	name = notInName.ReplaceAllString(kopsSpelling.Replace(name), "_")
+	if name == "" || name[0] == '-' || name[0] >= '0' && name[0] <= '9' {
+		return "prefix_" + name
+	}
+	return name
+}
+
+// Expressible returns an error if Terraform would change the text.
+func Expressible(field, text string) error {
+	if cty.NormalizeString(text) != text {
+		return engine.Refuse(field, "holds text that Terraform would recompose (Unicode NFC): write accented letters as single characters")
+	}
+	return nil
+}
+
+// Provider configures the AWS provider.
+type Provider struct {
+	Region     string
+	Extra      map[string]string
+	IgnoreTags []string
+}
+
+// A File gathers a module. Once every address is declared, it is safe for concurrent use.
+type File struct {
+	addresses map[engine.Key]Address
+
+	mu      sync.Mutex
+	blocks  []block
+	imports []block
+	data    map[string][]byte
+}
+
+type block struct {
+	address string
+	from    engine.Key
+	text    []byte
+}
+
+// New returns an empty module.
+func New() *File {
+	return &File{addresses: map[engine.Key]Address{}, data: map[string][]byte{}}
+}
+
+// Declare says where references to a task lead.
+func (f *File) Declare(key engine.Key, address Address) { f.addresses[key] = address }
+
+// Address returns what Declare was told.
+func (f *File) Address(key engine.Key) Address { return f.addresses[key] }
+
+// Add writes the block for an address on behalf of a task.
+func (f *File) Add(from engine.Key, address Address, fill func(Body)) {
+	kind, labels := "resource", address
+	switch address[0] {
+	case "data":
+		kind, labels = "data", address[1:]
+	case "var":
+		kind, labels = "variable", address[1:]
+	}
+	written := block{kind + "." + strings.Join(labels, "."), from, f.render(kind, labels, fill)}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.blocks = append(f.blocks, written)
+}
+
+// Import has Terraform take over the existing resource with the given import id.
+func (f *File) Import(address Address, id string) {
+	f.imports = append(f.imports, block{address: strings.Join(address, "."), text: f.render("import", nil, func(b Body) {
+		b.body.SetAttributeRaw("to", traversal(address...))
+		b.String("id", id)
+	})})
+}
+
+// render formats one block by itself, so that a large module never stands in memory as tokens.
+func (f *File) render(kind string, labels []string, fill func(Body)) []byte {
+	file := hclwrite.NewEmptyFile()
+	fill(Body{f, file.Body().AppendNewBlock(kind, labels).Body()})
+	return file.Bytes()
+}
+
+// Files returns the module's files by path.
+func (f *File) Files(provider Provider, outputs []engine.Output) (map[string][]byte, error) {
+	parts := [][]byte{[]byte(header), f.render("terraform", nil, requirements), f.render("provider", []string{"aws"}, provider.fill)}
+	// kops publishes each value twice: sibling files in the same module use the local.
+	parts = append(parts, f.render("locals", nil, func(b Body) {
+		for _, output := range outputs {
+			b.output(Name(output.Name), output)
+		}
+	}))
+	for _, output := range outputs {
+		parts = append(parts, f.render("output", []string{Name(output.Name)}, func(b Body) {
+			b.body.SetAttributeRaw("value", traversal("local", Name(output.Name)))
+		}))
+	}
+
+	files := maps.Clone(f.data)
+	var err error
+	if files[MainFile], err = join(parts, f.blocks); err != nil {
+		return nil, err
+	}
+	if len(f.imports) > 0 {
+		files[ImportsFile], err = join([][]byte{[]byte(header)}, f.imports)
+	}
+	return files, err
+}
+
+func join(parts [][]byte, blocks []block) ([]byte, error) {
+	slices.SortFunc(blocks, func(a, b block) int { return cmp.Or(cmp.Compare(a.address, b.address), a.from.Compare(b.from)) })
+	for i, b := range blocks {
+		if i > 0 && blocks[i-1].address == b.address {
+			return nil, &engine.Refusal{Key: b.from, Message: fmt.Sprintf("and %s would both be %s in Terraform: rename one", blocks[i-1].from, b.address)}
+		}
+		parts = append(parts, b.text)
+	}
+	return bytes.Join(parts, []byte("\n")), nil
+}
+
+func requirements(b Body) {
+	b.String("required_version", ">= 1.5.0")
+	b.Block("required_providers").Map("aws", map[string]string{"source": "hashicorp/aws", "version": ">= 5.33.0"})
+}
+
+func (p Provider) fill(b Body) {
+	b.String("region", p.Region)
+	for _, key := range slices.Sorted(maps.Keys(p.Extra)) {
+		b.String(key, p.Extra[key])
+	}
+	if len(p.IgnoreTags) == 0 {
+		return
+	}
+	var keys, prefixes []string
+	for _, key := range p.IgnoreTags {
+		if prefix, ok := strings.CutSuffix(key, "*"); ok {
+			prefixes = append(prefixes, prefix)
+		} else {
+			keys = append(keys, key)
+		}
+	}
+	ignore := b.Block("ignore_tags")
+	ignore.Strings("keys", keys)
+	ignore.Strings("key_prefixes", prefixes)
+}
+
+func (b Body) output(name string, output engine.Output) {
+	switch {
+	case output.List:
+		b.Refs(name, output.Refs)
+	case output.Refs != nil:
+		b.Attr(name, output.Refs[0], output.Attr)
+	default:
+		b.String(name, output.Text)
+	}
+}
