@@ -17,15 +17,15 @@ type Cluster struct {
 
 // ClusterSpec holds the keys of a Cluster's spec that upup acts on.
 type ClusterSpec struct {
-	CloudProvider          string                 `key:"cloudProvider"`
+	CloudProvider          string                 `key:"cloudProvider" enum:"aws" default:"aws"`
 	CloudLabels            map[string]string      `key:"cloudLabels"`
-	NetworkID              string                 `key:"networkID"`
+	NetworkID              string                 `key:"networkID" form:"vpc"`
 	NetworkCIDR            string                 `key:"networkCIDR"`
-	AdditionalNetworkCIDRs []string               `key:"additionalNetworkCIDRs"`
-	NonMasqueradeCIDR      string                 `key:"nonMasqueradeCIDR"`
+	AdditionalNetworkCIDRs []string               `key:"additionalNetworkCIDRs" most:"49"`
+	NonMasqueradeCIDR      string                 `key:"nonMasqueradeCIDR" default:"100.64.0.0/10"`
 	PodCIDR                string                 `key:"podCIDR"`
 	ServiceClusterIPRange  string                 `key:"serviceClusterIPRange"`
-	Subnets                []Subnet               `key:"subnets"`
+	Subnets                []Subnet               `key:"subnets" required:"true" most:"1000"`
 	DisableSubnetTags      bool                   `key:"DisableSubnetTags"`
 	Topology               Topology               `key:"topology"`
 	Networking             Networking             `key:"networking"`
@@ -33,19 +33,19 @@ type ClusterSpec struct {
 	KubernetesAPIAccess    []string               `key:"kubernetesApiAccess"`
 	SSHAccess              []string               `key:"sshAccess"`
 	NodePortAccess         []string               `key:"nodePortAccess"`
-	SSHKeyName             string                 `key:"sshKeyName"`
+	SSHKeyName             string                 `key:"sshKeyName" form:"keyName"`
 	KubeAPIServer          KubeAPIServer          `key:"kubeAPIServer"`
 	EtcdClusters           []EtcdCluster          `key:"etcdClusters"`
 	IAM                    ClusterIAM             `key:"iam"`
-	AdditionalPolicies     map[string]string      `key:"additionalPolicies"` // by Role.PolicyKey: a JSON list of statements
-	ExternalPolicies       map[string][]string    `key:"externalPolicies"`   // by Role.PolicyKey: policy ARNs
+	AdditionalPolicies     map[string]string      `key:"additionalPolicies"`             // by Role.PolicyKey: a JSON list of statements
+	ExternalPolicies       map[string][]string    `key:"externalPolicies" form:"policy"` // by Role.PolicyKey: policy ARNs
 	Containerd             Containerd             `key:"containerd"`
 	Karpenter              Karpenter              `key:"karpenter"`
 	NodeTerminationHandler NodeTerminationHandler `key:"nodeTerminationHandler"`
 	WarmPool               *WarmPool              `key:"warmPool"`
 	RollingUpdate          RollingUpdate          `key:"rollingUpdate"`
 	Target                 Target                 `key:"target"`
-	Bootstrap              *Bootstrap             `key:"bootstrap"`
+	Bootstrap              *Bootstrap             `key:"bootstrap" secret:"true"`
 }
 
 // IPv6Only reports whether pods get IPv6 addresses alone.
@@ -70,34 +70,35 @@ const EgressExternal = "External"
 
 // A Subnet is made by upup, or already exists if it has an ID.
 type Subnet struct {
-	Name             string     `key:"name"`
-	Zone             string     `key:"zone"`
-	Type             SubnetType `key:"type"`
-	ID               string     `key:"id"`
+	Name             string     `key:"name" required:"true" form:"name"`
+	Zone             string     `key:"zone" required:"true" form:"zone"`
+	Type             SubnetType `key:"type" enum:"Public Private Utility DualStack" default:"Public"`
+	ID               string     `key:"id" form:"subnet"`
 	CIDR             string     `key:"cidr"`
-	IPv6CIDR         string     `key:"ipv6CIDR"` // a range, or /64#N with N in hexadecimal
-	Egress           string     `key:"egress"`   // nat-, eipalloc-, tgw-, i- or External
+	IPv6CIDR         string     `key:"ipv6CIDR"`             // a range, or /64#N with N in hexadecimal
+	Egress           string     `key:"egress" form:"egress"` // nat-, eipalloc-, tgw-, i- or External
 	PublicIP         string     `key:"publicIP"`
 	AdditionalRoutes []Route    `key:"additionalRoutes"`
 }
 
 // A Route sends a range to a pcx-, i-, nat-, tgw-, igw-, eigw- or vgw- target.
 type Route struct {
-	CIDR   string `key:"cidr"`
-	Target string `key:"target"`
+	CIDR   string `key:"cidr" required:"true"`
+	Target string `key:"target" required:"true" form:"routeTarget"`
 }
 
 // Topology describes bastions and how machines find the API.
 type Topology struct {
 	Bastion struct {
 		LoadBalancer struct {
-			Type                     string   `key:"type"` // Public (the default) or Internal
-			AdditionalSecurityGroups []string `key:"additionalSecurityGroups"`
+			Type                     string   `key:"type" enum:"Public Internal" default:"Public"`
+			AdditionalSecurityGroups []string `key:"additionalSecurityGroups" form:"securityGroup"`
 		} `key:"loadBalancer"`
 	} `key:"bastion"`
 	DNS struct {
-		Type string `key:"type"` // Public (the default), Private or None
+		Type string `key:"type" enum:"Public Private None" default:"Public"`
 	} `key:"dns"`
+	Masters string `key:"masters" enum:"public private"` // private implies an API balancer
 }
 
 // Networking holds what a CNI needs from IAM and from security groups.
@@ -121,12 +122,12 @@ type API struct {
 
 // LoadBalancer is the API's network load balancer.
 type LoadBalancer struct {
-	Class                    string               `key:"class"`
-	Type                     string               `key:"type"` // Public or Internal
-	AdditionalSecurityGroups []string             `key:"additionalSecurityGroups"`
-	SecurityGroupOverride    string               `key:"securityGroupOverride"`
+	Class                    string               `key:"class" enum:"Network Classic" default:"Network"`
+	Type                     string               `key:"type" enum:"Public Internal" default:"Public"` // Public or Internal
+	AdditionalSecurityGroups []string             `key:"additionalSecurityGroups" form:"securityGroup"`
+	SecurityGroupOverride    string               `key:"securityGroupOverride" form:"securityGroup"`
 	CrossZoneLoadBalancing   bool                 `key:"crossZoneLoadBalancing"`
-	SSLCertificate           string               `key:"sslCertificate"`
+	SSLCertificate           string               `key:"sslCertificate" form:"arn"`
 	SSLPolicy                string               `key:"sslPolicy"`
 	Subnets                  []LoadBalancerSubnet `key:"subnets"`
 	AccessLog                struct {
@@ -137,14 +138,14 @@ type LoadBalancer struct {
 
 // A LoadBalancerSubnet places the balancer in a subnet, at a fixed address if one is given.
 type LoadBalancerSubnet struct {
-	Name               string `key:"name"`
-	AllocationID       string `key:"allocationId"`
+	Name               string `key:"name" required:"true"`
+	AllocationID       string `key:"allocationId" form:"allocation"`
 	PrivateIPv4Address string `key:"privateIPv4Address"`
 }
 
 // KubeAPIServer holds the API server settings that reach AWS.
 type KubeAPIServer struct {
-	ServiceNodePortRange PortRange `key:"serviceNodePortRange"`
+	ServiceNodePortRange PortRange `key:"serviceNodePortRange" default:"30000-32767"`
 }
 
 // A PortRange is written FROM-TO.
@@ -152,26 +153,26 @@ type PortRange struct{ From, To int32 }
 
 // An EtcdCluster has one volume for each member.
 type EtcdCluster struct {
-	Name    string       `key:"name"`
-	Members []EtcdMember `key:"etcdMembers"`
+	Name    string       `key:"name" required:"true" form:"name"`
+	Members []EtcdMember `key:"etcdMembers" required:"true"`
 }
 
 // An EtcdMember's volume lies in the zone of its group.
 type EtcdMember struct {
-	Name             string `key:"name"`
-	InstanceGroup    string `key:"instanceGroup"`
+	Name             string `key:"name" required:"true" form:"name"`
+	InstanceGroup    string `key:"instanceGroup" required:"true"`
 	EncryptedVolume  bool   `key:"encryptedVolume"`
 	KMSKeyID         string `key:"kmsKeyId"`
-	VolumeType       string `key:"volumeType"`
-	VolumeSize       int32  `key:"volumeSize"`
-	VolumeIOPS       int32  `key:"volumeIops"`       // 0 where the type takes none
-	VolumeThroughput int32  `key:"volumeThroughput"` // 0 where the type takes none
+	VolumeType       string `key:"volumeType" enum:"gp3 gp2 io1 io2 st1 sc1 standard" default:"gp3"`
+	VolumeSize       int32  `key:"volumeSize" min:"0" default:"20"`
+	VolumeIOPS       int32  `key:"volumeIops" min:"0"`       // 0 where the type takes none
+	VolumeThroughput int32  `key:"volumeThroughput" min:"0"` // 0 where the type takes none
 }
 
 // ClusterIAM shapes the roles that upup makes.
 type ClusterIAM struct {
 	AllowContainerRegistry bool   `key:"allowContainerRegistry"`
-	PermissionsBoundary    string `key:"permissionsBoundary"`
+	PermissionsBoundary    string `key:"permissionsBoundary" form:"policy"`
 }
 
 // Containerd holds the runtime settings that reach AWS, as autoscaler tags.
@@ -188,9 +189,9 @@ type Karpenter struct {
 
 // NodeTerminationHandler decides on the handler's group tag and lifecycle hook.
 type NodeTerminationHandler struct {
-	Enabled                      bool   `key:"enabled"`                      // by default, true unless Karpenter is on
-	EnableSQSTerminationDraining bool   `key:"enableSQSTerminationDraining"` // true by default
-	ManagedASGTag                string `key:"managedASGTag"`
+	Enabled                      bool   `key:"enabled"`                                     // by default, true unless Karpenter is on
+	EnableSQSTerminationDraining bool   `key:"enableSQSTerminationDraining" default:"true"` // true by default
+	ManagedASGTag                string `key:"managedASGTag" default:"aws-node-termination-handler/managed"`
 }
 
 // Target holds settings for one output.

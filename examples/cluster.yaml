@@ -1,0 +1,77 @@
+# A small public cluster: one control plane machine, a plain group and a mixed Spot group.
+# Build it in the simulated account:
+#   upup update cluster -f examples/cluster.yaml --sandbox /tmp/upup-demo --yes
+apiVersion: kops.k8s.io/v1alpha2
+kind: Cluster
+metadata:
+  name: demo.example.com
+spec:
+  # These tags reach everything that upup makes. Editing them replaces nothing.
+  cloudLabels:
+    team: platform
+    cost-centre: "1001"
+  networkCIDR: 172.20.0.0/16
+  subnets:
+    - {name: us-east-1a, zone: us-east-1a, type: Public, cidr: 172.20.32.0/19}
+    - {name: us-east-1b, zone: us-east-1b, type: Public, cidr: 172.20.64.0/19}
+  # Only these ranges can reach the machines. Put your own here.
+  kubernetesApiAccess: [192.0.2.0/24]
+  sshAccess: [192.0.2.0/24]
+  api:
+    loadBalancer: {type: Public}
+  topology:
+    dns: {type: None}
+  nodeTerminationHandler: {enabled: false}
+  etcdClusters:
+    - name: main
+      etcdMembers:
+        - {name: a, instanceGroup: control-plane, encryptedVolume: true}
+  # upup does not install Kubernetes: the user data does. See eks.yaml and kubeadm.yaml for nodes that join.
+  bootstrap:
+    userData: |
+      #!/bin/sh
+      echo "install Kubernetes here" >/etc/motd
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: InstanceGroup
+metadata:
+  name: control-plane
+spec:
+  role: ControlPlane
+  # With an image's id and its root device, the Terraform and CloudFormation targets need no AWS access.
+  image: ami-0f3caa1cf4417e51b
+  rootDeviceName: /dev/xvda
+  machineType: m6i.large
+  subnets: [us-east-1a]
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: InstanceGroup
+metadata:
+  name: nodes
+spec:
+  role: Node
+  image: ami-0f3caa1cf4417e51b
+  rootDeviceName: /dev/xvda
+  machineType: m6i.large
+  minSize: 2
+  maxSize: 4
+  subnets: [us-east-1a, us-east-1b]
+---
+apiVersion: kops.k8s.io/v1alpha2
+kind: InstanceGroup
+metadata:
+  name: spot
+spec:
+  role: Node
+  image: ami-0f3caa1cf4417e51b
+  rootDeviceName: /dev/xvda
+  machineType: m6i.large
+  minSize: 2
+  maxSize: 10
+  subnets: [us-east-1a, us-east-1b]
+  cloudLabels:
+    workload: batch
+  mixedInstancesPolicy:
+    instances: [m6i.large, m6a.large, m5.large]
+    onDemandAboveBase: 0 # percent
+    spotAllocationStrategy: price-capacity-optimized

@@ -1,0 +1,81 @@
+package bootstrap
+
+import (
+	_ "embed"
+
+	"github.com/upup/upup/pkg/manifest"
+)
+
+// joinScript replaces the two placeholders at boot. It is part of the user data, so an edit to it replaces machines.
+//
+//go:embed join.sh
+var joinScript string
+
+const (
+	tokenPlaceholder    = "TOKEN_FROM_SSM"
+	providerPlaceholder = "PROVIDER_ID_AT_BOOT"
+	joinConfigPath      = "/etc/upup/kubeadm-join.yaml"
+	joinScriptPath      = "/etc/upup/join.sh"
+)
+
+type joinConfiguration struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+	Discovery  struct {
+		BootstrapToken struct {
+			Token             string   `yaml:"token"`
+			APIServerEndpoint string   `yaml:"apiServerEndpoint"`
+			CACertHashes      []string `yaml:"caCertHashes"`
+		} `yaml:"bootstrapToken"`
+	} `yaml:"discovery"`
+	NodeRegistration struct {
+		KubeletExtraArgs []argument `yaml:"kubeletExtraArgs"`
+		Taints           []taint    `yaml:"taints,omitempty"`
+	} `yaml:"nodeRegistration"`
+}
+
+type argument struct {
+	Name  string `yaml:"name"`
+	Value string `yaml:"value"`
+}
+
+type taint struct {
+	Key    string `yaml:"key"`
+	Value  string `yaml:"value,omitempty"`
+	Effect string `yaml:"effect"`
+}
+
+type cloudConfig struct {
+	MergeHow   string      `yaml:"merge_how"`
+	WriteFiles []cloudFile `yaml:"write_files"`
+	RunCmd     [][]string  `yaml:"runcmd"`
+}
+
+type cloudFile struct {
+	Path        string `yaml:"path"`
+	Permissions string `yaml:"permissions"`
+	Content     string `yaml:"content"`
+}
+
+func kubeadmCloudConfig(spec *manifest.GroupSpec, kubeadm *manifest.Kubeadm) ([]byte, error) {
+	join := joinConfiguration{APIVersion: "kubeadm.k8s.io/v1beta4", Kind: "JoinConfiguration"}
+	discovery, node := &join.Discovery.BootstrapToken, &join.NodeRegistration
+	discovery.Token, discovery.APIServerEndpoint, discovery.CACertHashes = tokenPlaceholder, kubeadm.APIServerEndpoint, kubeadm.CACertHashes
+	// The autoscaler and rolling updates find a machine's node by its provider id.
+	node.KubeletExtraArgs = []argument{{"provider-id", providerPlaceholder}}
+	if labels := labelsFlag(spec); labels != "" {
+		node.KubeletExtraArgs = append(node.KubeletExtraArgs, argument{"node-labels", labels})
+	}
+	for _, t := range sortedTaints(spec) {
+		node.Taints = append(node.Taints, taint(t))
+	}
+	text, err := encodeYAML("", join)
+	if err != nil {
+		return nil, err
+	}
+	return encodeYAML("#cloud-config\n", cloudConfig{
+		MergeHow:   "list(append)+dict(no_replace,recurse_list)+str()",
+		WriteFiles: []cloudFile{{joinConfigPath, "0600", string(text)}, {joinScriptPath, "0700", joinScript}},
+		RunCmd:     [][]string{{"bash", joinScriptPath, joinConfigPath, kubeadm.Region, kubeadm.TokenParameter}},
+	})
+}

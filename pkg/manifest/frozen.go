@@ -1,0 +1,198 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Holder is the AWS thing that embodies a fact. An edit is harmless
+// where that thing was never created, or already has the new value.
+type Holder int
+
+// The holders, with the HolderName that goes with each.
+const (
+	HeldByRegion         Holder = iota + 1
+	HeldByNetworkID             // Value is "" for a VPC that upup makes
+	HeldByNetworkCIDR           // the VPC's first range
+	HeldByExtraCIDR             // the range
+	HeldByMachines              // "", or a machine template's NAMESPACE/NAME
+	HeldBySubnetZone            // the subnet's name
+	HeldBySubnetCIDR            // the subnet's name
+	HeldBySubnetIPv6            // the subnet's name
+	HeldBySubnetID              // the subnet's name
+	HeldByEtcd                  // MEMBER.etcd-CLUSTER, etcd-CLUSTER, or "" for the list of clusters
+	HeldByEtcdEncryption        // MEMBER.etcd-CLUSTER; Value is "true" or "false"
+	HeldByBalancer              // Value is Public or Internal
+	HeldByGroup                 // the group's name
+)
+
+// A rule freezes one field, or everything under it.
+type rule struct {
+	kind string
+	// path has [] where a fact's has a name.
+	path   string
+	holder Holder
+	remedy string
+	// mayFill lets an empty value be filled in.
+	mayFill bool
+	// noRemoval makes it a violation for the fact to go while its object stays.
+	noRemoval bool
+	// whole covers every field under path but those in except, and lets none be added.
+	whole  bool
+	except []string
+}
+
+const (
+	newCluster = "restore it, or create a new cluster"
+	newSubnet  = "restore it, or add a subnet under a new name and move the groups to it"
+)
+
+// rules is all that is frozen.
+var rules = []*rule{
+	{kind: "Cluster", path: "region", holder: HeldByRegion, remedy: "restore the subnets' zones, or create a new cluster"},
+	{kind: "Cluster", path: "spec.networkID", holder: HeldByNetworkID, remedy: newCluster},
+	{kind: "Cluster", path: "spec.networkCIDR", holder: HeldByNetworkCIDR, remedy: newCluster},
+	{kind: "Cluster", path: "spec.additionalNetworkCIDRs[]", holder: HeldByExtraCIDR, noRemoval: true, remedy: "restore it; ranges can only be added"},
+	{kind: "Cluster", path: "spec.nonMasqueradeCIDR", holder: HeldByMachines, remedy: newCluster},
+	{kind: "Cluster", path: "spec.podCIDR", holder: HeldByMachines, remedy: newCluster},
+	{kind: "Cluster", path: "spec.serviceClusterIPRange", holder: HeldByMachines, remedy: newCluster},
+	{kind: "Cluster", path: "spec.subnets[].zone", holder: HeldBySubnetZone, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.subnets[].cidr", holder: HeldBySubnetCIDR, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.subnets[].ipv6CIDR", holder: HeldBySubnetIPv6, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.subnets[].id", holder: HeldBySubnetID, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.etcdClusters", holder: HeldByEtcd, mayFill: true, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers", holder: HeldByEtcd, mayFill: true, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].instanceGroup", holder: HeldByEtcd, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].encryptedVolume", holder: HeldByEtcdEncryption, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].kmsKeyId", holder: HeldByEtcd, remedy: newCluster},
+	{kind: "Cluster", path: "spec.api.loadBalancer.type", holder: HeldByBalancer, remedy: newCluster},
+	{kind: "InstanceGroup", path: "spec.role", holder: HeldByGroup, remedy: "restore it, or add a group under a new name"},
+	{kind: "AWSMachineTemplate", path: "spec", holder: HeldByMachines, whole: true, noRemoval: true,
+		except: []string{machinePath + ".additionalTags"}, remedy: "restore it, or make a new template and point the group at it"},
+	{kind: "AzureCluster", path: "spec", holder: HeldByMachines, whole: true, noRemoval: true,
+		except: []string{"spec.additionalTags", "spec.controlPlaneEndpoint", "spec.networkSpec.apiServerLB"}, remedy: newCluster},
+}
+
+// ruleFor returns the rule that freezes a field, or nil.
+func ruleFor(kind, path string) *rule {
+	pattern := withoutIndexes(path)
+	for _, r := range rules {
+		if r.kind == kind && (r.path == pattern || r.whole && within(path, r.path) && !r.excepts(path)) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (r *rule) excepts(path string) bool {
+	return slices.ContainsFunc(r.except, func(parent string) bool { return within(path, parent) })
+}
+
+// A Fact is the effective value of one frozen field.
+type Fact struct {
+	// Object is KIND/NAME, or KIND/NAMESPACE/NAME for a Cluster API kind.
+	Object string
+	// Path picks list entries by name, as in spec.subnets[us-east-1a].cidr, so that reordering changes nothing.
+	Path       string
+	Value      string
+	Holder     Holder
+	HolderName string
+
+	rule   *rule
+	source Source
+	field  string // where it is in the file
+}
+
+// Key names the fact in a record.
+func (f Fact) Key() string { return f.Object + " " + f.Path }
+
+// Facts is the frozen part of some manifests.
+type Facts []Fact
+
+// Values returns what a record stores, by Key.
+func (f Facts) Values() map[string]string {
+	values := make(map[string]string, len(f))
+	for _, fact := range f {
+		values[fact.Key()] = fact.Value
+	}
+	return values
+}
+
+// A Violation is a fact that differs from an earlier one. Value or Old is empty where the field is absent.
+type Violation struct {
+	Fact
+	Old string
+}
+
+// Problem places the violation in the manifest.
+func (v Violation) Problem() Problem {
+	show := func(value string) string { return fmt.Sprintf("%.300s", cmp.Or(value, "unset")) }
+	remedy := newCluster
+	if v.rule != nil {
+		remedy = v.rule.remedy
+	}
+	p := v.source.Problem(v.field, fmt.Sprintf("cannot change (%s -> %s): %s", show(v.Old), show(v.Value), remedy))
+	p.Field = v.Path
+	return p
+}
+
+// Violations compares the facts with earlier Values. The result is sorted by Key.
+func (f Facts) Violations(old map[string]string) []Violation {
+	oldObjects := map[string]bool{}
+	for key := range old {
+		object, _, _ := strings.Cut(key, " ")
+		oldObjects[object] = true
+	}
+	var violations []Violation
+	objects := map[string]Fact{}
+	for _, fact := range f {
+		objects[fact.Object] = fact
+		r := fact.rule
+		switch was, existed := old[fact.Key()]; {
+		case r == nil:
+		case existed && was != fact.Value && (was != "" || !r.mayFill), !existed && r.whole && oldObjects[fact.Object]:
+			violations = append(violations, Violation{fact, was})
+		}
+	}
+	now := f.Values()
+	for key, was := range old {
+		object, path, _ := strings.Cut(key, " ")
+		sibling, objectStays := objects[object]
+		if _, stays := now[key]; stays || !objectStays {
+			continue
+		}
+		kind, name, _ := strings.Cut(object, "/")
+		if r := ruleFor(kind, path); r != nil && r.noRemoval {
+			if r.holder == HeldByExtraCIDR {
+				name = was
+			}
+			gone := Fact{Object: object, Path: path, Holder: r.holder, HolderName: name, rule: r, source: sibling.source, field: path}
+			violations = append(violations, Violation{gone, was})
+		}
+	}
+	slices.SortFunc(violations, func(a, b Violation) int { return strings.Compare(a.Key(), b.Key()) })
+	return violations
+}
+
+// Compare lists the frozen fields that differ between two inputs. An object that only one has is no violation.
+func Compare(old, now *Input) Problems {
+	var problems Problems
+	compare := func(old, now Facts) {
+		for _, v := range now.Violations(old.Values()) {
+			problems = append(problems, v.Problem())
+		}
+	}
+	before := map[string]*Cluster{}
+	for _, c := range old.Clusters {
+		before[c.Name] = c
+	}
+	for _, c := range now.Clusters {
+		if was := before[c.Name]; was != nil {
+			compare(was.kopsFacts(), c.kopsFacts())
+		}
+	}
+	compare(old.capiFacts(), now.capiFacts())
+	return problems.sorted()
+}
