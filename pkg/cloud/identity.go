@@ -31,7 +31,7 @@ type Role struct {
 type InlinePolicy struct{ Name, Document string }
 
 func (r reading) readIdentity(ctx context.Context) error {
-	roles, err := each(r.scope.Roles, func(name string) (Role, error) {
+	roles, err := each(distinct(r.scope.Roles), func(name string) (Role, error) {
 		out, err := r.IAM.GetRole(ctx, &iam.GetRoleInput{RoleName: &name})
 		if err != nil {
 			return Role{}, err

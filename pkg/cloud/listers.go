@@ -8,7 +8,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
-func (c *Clients) vpcs(ctx context.Context, filters ...types.Filter) ([]types.Vpc, error) {
+// ListVPCs lists those that match the filters.
+func (c *Clients) ListVPCs(ctx context.Context, filters ...types.Filter) ([]types.Vpc, error) {
 	pages := ec2.NewDescribeVpcsPaginator(c.EC2, &ec2.DescribeVpcsInput{Filters: filters, MaxResults: aws.Int32(pageSize)})
 	return all(ctx, pages, func(page *ec2.DescribeVpcsOutput) []types.Vpc { return page.Vpcs })
 }

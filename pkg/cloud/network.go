@@ -60,7 +60,7 @@ func ownedAnd[Item any](ctx context.Context, r reading, items *[]Item, list list
 
 func (r reading) readVPCs(ctx context.Context) error {
 	var vpcs []types.Vpc
-	if err := ownedAnd(ctx, r, &vpcs, r.vpcs, "vpc-id", r.scope.VPCs, func(v types.Vpc) *string { return v.VpcId })(); err != nil {
+	if err := ownedAnd(ctx, r, &vpcs, r.ListVPCs, "vpc-id", r.scope.VPCs, func(v types.Vpc) *string { return v.VpcId })(); err != nil {
 		return err
 	}
 	r.VPCs = Map(vpcs, func(v types.Vpc) VPC { return VPC{Vpc: v} })

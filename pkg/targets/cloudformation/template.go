@@ -22,10 +22,7 @@ import (
 )
 
 // A Resource is one of goformation's.
-type Resource interface {
-	json.Marshaler
-	AWSCloudFormationType() string
-}
+type Resource = json.Marshaler
 
 // A Template gathers resources, task by task. A task comes after those that it refers to.
 type Template struct {

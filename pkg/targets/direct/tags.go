@@ -1,8 +1,6 @@
 package direct
 
 import (
-	"slices"
-
 	"github.com/aws/aws-sdk-go-v2/aws"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -32,18 +30,20 @@ func ELBTags(set tags.Set) []elbtypes.Tag {
 	return tags.Convert(set, func(key, value string) elbtypes.Tag { return elbtypes.Tag{Key: &key, Value: &value} })
 }
 
-// GroupTags converts tags for an Auto Scaling call. The ledger comes first, so
-// that a list which takes two calls never sets a key that the ledger lacks.
+// GroupTags converts tags for an Auto Scaling call. The ledger and the other system tags come
+// first, so that a list which takes two calls leaves the group findable and its ledger whole.
 func GroupTags(group string, set tags.Set) []asgtypes.Tag {
-	list := tags.Convert(set, func(key, value string) asgtypes.Tag {
+	var system, rest []asgtypes.Tag
+	for _, key := range set.Keys() {
 		tag := groupTag(group, key)
-		tag.Value, tag.PropagateAtLaunch = &value, aws.Bool(true)
-		return tag
-	})
-	if i := slices.IndexFunc(list, func(t asgtypes.Tag) bool { return *t.Key == tags.LedgerKey }); i > 0 {
-		list[0], list[i] = list[i], list[0]
+		tag.Value, tag.PropagateAtLaunch = aws.String(set[key]), aws.Bool(true)
+		if tags.IsSystem(key) {
+			system = append(system, tag)
+		} else {
+			rest = append(rest, tag)
+		}
 	}
-	return list
+	return append(system, rest...)
 }
 
 func groupTag(group, key string) asgtypes.Tag {

@@ -12,13 +12,16 @@ import (
 // A Target is safe for concurrent use.
 type Target struct {
 	*cloud.Clients
+	// Deleting holds the ids and names of what the run deletes, and of what goes with it. It is filled before the walk.
+	Deleting map[string]bool
+
 	mu    sync.RWMutex
 	attrs map[engine.Key]engine.Attrs
 }
 
 // New returns a target that knows no resource yet.
 func New(clients *cloud.Clients) *Target {
-	return &Target{Clients: clients, attrs: map[engine.Key]engine.Attrs{}}
+	return &Target{Clients: clients, Deleting: map[string]bool{}, attrs: map[engine.Key]engine.Attrs{}}
 }
 
 // Learn adds to what is known of a task's resource.

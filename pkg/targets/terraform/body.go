@@ -97,6 +97,9 @@ func (b Body) Refs(name string, refs []engine.Ref) {
 	b.body.SetAttributeRaw(name, hclwrite.TokensForTuple(cloud.Map(refs, func(ref engine.Ref) hclwrite.Tokens { return b.reference(ref, engine.ID) })))
 }
 
+// Traversal sets an argument to something that no task declares.
+func (b Body) Traversal(name string, path Address) { b.body.SetAttributeRaw(name, traversal(path...)) }
+
 // Subrange sets the index-th /64 of a VPC's /56.
 func (b Body) Subrange(name string, vpc engine.Ref, index int64) {
 	b.body.SetAttributeRaw(name, hclwrite.TokensForFunctionCall("cidrsubnet", b.reference(vpc, engine.IPv6Range), number(8), number(index)))

@@ -102,7 +102,7 @@ func (f *File) Add(from engine.Key, address Address, fill func(Body)) {
 // Import has Terraform take over the existing resource with the given import id.
 func (f *File) Import(address Address, id string) {
 	f.imports = append(f.imports, block{address: strings.Join(address, "."), text: f.render("import", nil, func(b Body) {
-		b.body.SetAttributeRaw("to", traversal(address...))
+		b.Traversal("to", address)
 		b.String("id", id)
 	})})
 }
@@ -125,7 +125,7 @@ func (f *File) Files(provider Provider, outputs []engine.Output) (map[string][]b
 	}))
 	for _, output := range outputs {
 		parts = append(parts, f.render("output", []string{Name(output.Name)}, func(b Body) {
-			b.body.SetAttributeRaw("value", traversal("local", Name(output.Name)))
+			b.Traversal("value", Address{"local", Name(output.Name)})
 		}))
 	}
 

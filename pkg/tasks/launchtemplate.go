@@ -1,0 +1,160 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/targets/direct"
+)
+
+// LaunchTemplate is what a group's machines launch from. Settings of a live
+// template that this type does not model are carried into each new version.
+type LaunchTemplate struct {
+	Meta
+	Image, InstanceType string
+	Volumes             []BlockDevice
+	EBSOptimized        bool
+	Metadata            Metadata
+	Monitoring          bool
+	CPUCredits, Tenancy string
+	Spot                *Spot
+
+	SecurityGroups []engine.Ref
+	PublicIP       bool
+	IPv6Addresses  int32
+	Profile, Key   engine.Ref
+
+	UserData []byte
+	// KeepUserData takes the live template's user data in place of UserData.
+	KeepUserData bool
+	// LaunchTags go on instances, volumes and network interfaces.
+	LaunchTags tags.Set
+
+	// otherTags lists the kinds of launched resource whose tags are not LaunchTags.
+	otherTags []string
+}
+
+// A BlockDevice is a volume that comes with the machine.
+type BlockDevice struct {
+	Device string
+	Disk
+	DeleteOnTermination bool
+}
+
+// Metadata configures the metadata service. Tags must stay off wherever a key holds a slash, as kops's do.
+type Metadata struct {
+	Enabled, RequireTokens, IPv6, Tags bool
+	HopLimit                           int32
+}
+
+func (m Metadata) tokens() string { return choose(m.RequireTokens, "required", "optional") }
+
+// Spot asks for Spot machines.
+type Spot struct {
+	MaxPrice        string
+	DurationMinutes int32
+	Interruption    string
+}
+
+var taggedAtLaunch = []string{"instance", "network-interface", "volume"}
+
+var launchTemplateKind = &Kind{
+	Name: "LaunchTemplate", Terraform: "aws_launch_template", Service: tags.EC2,
+	Writes:  actions("ec2", "CreateLaunchTemplate", "CreateLaunchTemplateVersion", "DeleteLaunchTemplateVersions"),
+	Deletes: actions("ec2", "DeleteLaunchTemplate"),
+}
+
+func (LaunchTemplate) Kind() *Kind { return launchTemplateKind }
+
+func (l LaunchTemplate) Fields() engine.Fields {
+	return slices.Concat(l.launchFields(), engine.Map("launchTags", l.LaunchTags), engine.Fields{engine.Set("launchTagsDifferOn", l.otherTags)})
+}
+
+// launchFields are the settings that reach a machine only at launch.
+func (l LaunchTemplate) launchFields() engine.Fields {
+	fields := engine.Fields{
+		engine.Text("image", l.Image),
+		engine.Text("instanceType", l.InstanceType),
+		engine.Flag("ebsOptimized", l.EBSOptimized),
+		engine.Flag("metadata.enabled", l.Metadata.Enabled),
+		engine.Text("metadata.httpTokens", l.Metadata.tokens()),
+		engine.Number("metadata.hopLimit", l.Metadata.HopLimit),
+		engine.Flag("metadata.ipv6", l.Metadata.IPv6),
+		engine.Flag("metadata.tags", l.Metadata.Tags),
+		engine.Flag("monitoring", l.Monitoring),
+		engine.Text("cpuCredits", l.CPUCredits),
+		engine.Text("tenancy", choose(l.Tenancy == "default", "", l.Tenancy)),
+		engine.Link("securityGroups", l.SecurityGroups...),
+		engine.Flag("associatePublicIp", l.PublicIP),
+		engine.Number("ipv6Addresses", l.IPv6Addresses),
+		engine.Link("profile", l.Profile),
+		engine.Link("sshKey", l.Key),
+		engine.Secret("userData", l.UserData),
+		engine.Flag("spot", l.Spot != nil),
+	}
+	if l.Spot != nil {
+		fields = append(fields,
+			engine.Text("spot.maxPrice", price(l.Spot.MaxPrice)),
+			engine.Number("spot.durationMinutes", l.Spot.DurationMinutes),
+			engine.Text("spot.interruption", cmp.Or(l.Spot.Interruption, "terminate")))
+	}
+	for _, v := range l.Volumes {
+		prefix := "volumes[" + v.Device + "]."
+		fields = append(append(fields, v.fields(prefix)...), engine.Flag(prefix+"deleteOnTermination", v.DeleteOnTermination))
+	}
+	return fields.Rolling()
+}
+
+func (l LaunchTemplate) ask(scope *cloud.Scope) {
+	scope.Templates = append(scope.Templates, l.Name)
+	scope.Profiles = append(scope.Profiles, l.Profile.ID)
+	scope.KeyPairs = append(scope.KeyPairs, l.Key.ID)
+}
+
+func (LaunchTemplate) Find(live *Live) []Found[LaunchTemplate] {
+	return collect(live.Templates, func(template ec2types.LaunchTemplate) (Found[LaunchTemplate], bool) {
+		latest := live.latest(*template.LaunchTemplateId)
+		actual, ok := live.Launch(latest)
+		actual.Meta = Meta{Name: *template.LaunchTemplateName, Tags: cloud.EC2Tags(template.Tags)}
+		actual.Group = actual.Tags[tags.GroupKey]
+		f := found(template.LaunchTemplateId, actual)
+		f.Attrs = engine.Attrs{engine.Version: strconv.FormatInt(latest.Number, 10)}
+		return f, ok
+	})
+}
+
+func (l LaunchTemplate) settle(actual LaunchTemplate, _ *Live) (_, _ LaunchTemplate) {
+	if l.KeepUserData {
+		l.UserData = actual.UserData
+	}
+	return l, actual
+}
+
+func (l LaunchTemplate) CheckChanges(c Change[LaunchTemplate]) error {
+	var errs []error
+	if l.KeepUserData && !c.Exists {
+		errs = append(errs, engine.Refuse("bootstrap", "is keep, but there is no live template to keep the user data of: give the group another bootstrap"))
+	}
+	if name := l.Profile.ID; name != "" && !slices.ContainsFunc(c.Live.Profiles, func(p iamtypes.InstanceProfile) bool { return *p.InstanceProfileName == name }) {
+		errs = append(errs, engine.Refuse("iam.profile", fmt.Sprintf("names %q, which this account does not have: correct the name", name)))
+	}
+	if name := l.Key.ID; name != "" && !slices.ContainsFunc(c.Live.KeyPairs, func(k ec2types.KeyPairInfo) bool { return *k.KeyName == name }) {
+		errs = append(errs, engine.Refuse("sshKeyName", fmt.Sprintf("names %q, which this account and region do not have: correct the name", name)))
+	}
+	return errors.Join(errs...)
+}
+
+func (LaunchTemplate) Delete(ctx context.Context, t *direct.Target, id string) error {
+	return cloud.IgnoreGone(t.EC2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &id}))
+}

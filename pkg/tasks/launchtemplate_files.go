@@ -1,0 +1,126 @@
+package tasks
+
+import (
+	"encoding/base64"
+
+	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/targets/cloudformation"
+	"github.com/upup/upup/pkg/targets/terraform"
+)
+
+func (l LaunchTemplate) RenderTerraform(f *terraform.File) error {
+	return resource(f, l, func(b terraform.Body) {
+		b.String("name", l.Name)
+		b.String("image_id", l.Image)
+		b.Optional("instance_type", l.InstanceType)
+		b.Ref("key_name", l.Key)
+		if l.EBSOptimized {
+			b.Bool("ebs_optimized", true)
+		}
+		if l.KeepUserData {
+			b.IgnoreChanges("user_data")
+		} else if len(l.UserData) > 0 {
+			b.FromFile("user_data", "filebase64", "aws_launch_template_"+l.Name+"_user_data", l.UserData)
+		}
+		for _, v := range l.Volumes {
+			mapping := b.Block("block_device_mappings")
+			mapping.String("device_name", v.Device)
+			ebs := mapping.Block("ebs")
+			ebs.String("volume_type", v.Type)
+			ebs.Int("volume_size", v.Size)
+			ebs.Int("iops", v.IOPS)
+			ebs.Positive("throughput", v.Throughput)
+			ebs.Bool("encrypted", v.Encrypted)
+			ebs.Optional("kms_key_id", v.KMSKey)
+			ebs.Bool("delete_on_termination", v.DeleteOnTermination)
+		}
+		if !l.Profile.IsZero() {
+			b.Block("iam_instance_profile").Ref("name", l.Profile)
+		}
+		if l.CPUCredits != "" {
+			b.Block("credit_specification").String("cpu_credits", l.CPUCredits)
+		}
+		if l.Tenancy != "" {
+			b.Block("placement").String("tenancy", l.Tenancy)
+		}
+		if l.Spot != nil {
+			l.Spot.renderTerraform(b.Block("instance_market_options"))
+		}
+		metadata := b.Block("metadata_options")
+		metadata.String("http_endpoint", enabled(l.Metadata.Enabled))
+		metadata.String("http_tokens", l.Metadata.tokens())
+		metadata.Int("http_put_response_hop_limit", l.Metadata.HopLimit)
+		metadata.String("http_protocol_ipv6", enabled(l.Metadata.IPv6))
+		metadata.String("instance_metadata_tags", enabled(l.Metadata.Tags))
+		b.Block("monitoring").Bool("enabled", l.Monitoring)
+		nic := b.Block("network_interfaces")
+		nic.Bool("associate_public_ip_address", l.PublicIP)
+		nic.Bool("delete_on_termination", true)
+		nic.Int("ipv6_address_count", l.IPv6Addresses)
+		nic.Refs("security_groups", l.SecurityGroups)
+		for _, kind := range taggedAtLaunch {
+			specification := b.Block("tag_specifications")
+			specification.String("resource_type", kind)
+			specification.Map("tags", l.LaunchTags)
+		}
+	})
+}
+
+func (s Spot) renderTerraform(market terraform.Body) {
+	market.String("market_type", "spot")
+	if s != (Spot{}) {
+		options := market.Block("spot_options")
+		options.Optional("max_price", s.MaxPrice)
+		options.Positive("block_duration_minutes", s.DurationMinutes)
+		options.Optional("instance_interruption_behavior", s.Interruption)
+	}
+}
+
+func (l LaunchTemplate) RenderCloudFormation(t *cloudformation.Template) error {
+	launchTags := cloudformation.Tags(l.LaunchTags)
+	data := &cfnec2.LaunchTemplate_LaunchTemplateData{
+		ImageId: &l.Image, InstanceType: optional(l.InstanceType), KeyName: optional(t.Ref(l.Key)), EbsOptimized: optional(l.EBSOptimized),
+		// Encoded here, the text is out of the reach of dynamic references.
+		UserData:            optional(base64.StdEncoding.EncodeToString(l.UserData)),
+		IamInstanceProfile:  choose(!l.Profile.IsZero(), &cfnec2.LaunchTemplate_IamInstanceProfile{Name: new(t.Ref(l.Profile))}, nil),
+		CreditSpecification: choose(l.CPUCredits != "", &cfnec2.LaunchTemplate_CreditSpecification{CpuCredits: &l.CPUCredits}, nil),
+		Placement:           choose(l.Tenancy != "", &cfnec2.LaunchTemplate_Placement{Tenancy: &l.Tenancy}, nil),
+		Monitoring:          &cfnec2.LaunchTemplate_Monitoring{Enabled: &l.Monitoring},
+		MetadataOptions: &cfnec2.LaunchTemplate_MetadataOptions{
+			HttpEndpoint: new(enabled(l.Metadata.Enabled)), HttpTokens: new(l.Metadata.tokens()), HttpPutResponseHopLimit: integer(l.Metadata.HopLimit),
+			HttpProtocolIpv6: new(enabled(l.Metadata.IPv6)), InstanceMetadataTags: new(enabled(l.Metadata.Tags)),
+		},
+		NetworkInterfaces: []cfnec2.LaunchTemplate_NetworkInterface{{
+			DeviceIndex: new(0), DeleteOnTermination: new(true), Groups: t.Refs(l.SecurityGroups),
+			AssociatePublicIpAddress: &l.PublicIP, Ipv6AddressCount: optional(int(l.IPv6Addresses)),
+		}},
+		BlockDeviceMappings: cloud.Map(l.Volumes, func(v BlockDevice) cfnec2.LaunchTemplate_BlockDeviceMapping {
+			return cfnec2.LaunchTemplate_BlockDeviceMapping{DeviceName: &v.Device, Ebs: &cfnec2.LaunchTemplate_Ebs{
+				VolumeType: &v.Type, VolumeSize: integer(v.Size), Iops: optional(int(v.IOPS)), Throughput: optional(int(v.Throughput)),
+				Encrypted: &v.Encrypted, KmsKeyId: optional(v.KMSKey), DeleteOnTermination: &v.DeleteOnTermination,
+			}}
+		}),
+		TagSpecifications: cloud.Map(taggedAtLaunch, func(kind string) cfnec2.LaunchTemplate_TagSpecification {
+			return cfnec2.LaunchTemplate_TagSpecification{ResourceType: &kind, Tags: launchTags}
+		}),
+	}
+	if spot := l.Spot; spot != nil {
+		data.InstanceMarketOptions = &cfnec2.LaunchTemplate_InstanceMarketOptions{MarketType: new("spot")}
+		if *spot != (Spot{}) {
+			data.InstanceMarketOptions.SpotOptions = &cfnec2.LaunchTemplate_SpotOptions{
+				MaxPrice: optional(spot.MaxPrice), BlockDurationMinutes: optional(int(spot.DurationMinutes)), InstanceInterruptionBehavior: optional(spot.Interruption),
+			}
+		}
+	}
+	err := t.Add(&cfnec2.LaunchTemplate{
+		LaunchTemplateName: &l.Name, LaunchTemplateData: data,
+		TagSpecifications: []cfnec2.LaunchTemplate_LaunchTemplateTagSpecification{{ResourceType: new("launch-template"), Tags: cloudformation.Tags(l.Tags)}},
+	})
+	if l.KeepUserData {
+		return engine.Refuse("bootstrap", "is keep, which CloudFormation cannot express: give the group a bootstrap, or use another target")
+	}
+	return err
+}

@@ -1,0 +1,201 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
+	cfnelb "github.com/awslabs/goformation/v7/cloudformation/elasticloadbalancingv2"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/targets/cloudformation"
+	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/targets/terraform"
+)
+
+// LoadBalancer is a network load balancer.
+type LoadBalancer struct {
+	Meta
+	// AWSName is the name cut to the 32 characters that AWS allows.
+	AWSName             string
+	Internal, DualStack bool
+	Placements          []Placement
+	SecurityGroups      []engine.Ref
+	CrossZone           bool
+	// LogBucket turns access logs on.
+	LogBucket, LogPrefix string
+}
+
+// A Placement puts a balancer in a subnet, at a fixed address if one is given.
+type Placement struct {
+	Subnet                  engine.Ref
+	AllocationID, PrivateIP string
+}
+
+const (
+	crossZoneAttribute = "load_balancing.cross_zone.enabled"
+	logsAttribute      = "access_logs.s3.enabled"
+	logBucketAttribute = "access_logs.s3.bucket"
+	logPrefixAttribute = "access_logs.s3.prefix"
+)
+
+var loadBalancerKind = &Kind{
+	Name: "LoadBalancer", Terraform: "aws_lb", Service: tags.ELB,
+	Writes:  actions("elasticloadbalancing", "CreateLoadBalancer", "ModifyLoadBalancerAttributes", "SetSubnets", "SetSecurityGroups", "SetIpAddressType"),
+	Deletes: actions("elasticloadbalancing", "DeleteLoadBalancer"),
+}
+
+func (LoadBalancer) Kind() *Kind { return loadBalancerKind }
+
+func (l LoadBalancer) Fields() engine.Fields {
+	fields := engine.Fields{
+		engine.Text("name", l.AWSName).Frozen(),
+		engine.Text("scheme", l.scheme()).Frozen(),
+		engine.Flag("dualStack", l.DualStack),
+		engine.Link("subnets", cloud.Map(l.Placements, func(p Placement) engine.Ref { return p.Subnet })...),
+		engine.Link("securityGroups", l.SecurityGroups...),
+		engine.Flag("crossZone", l.CrossZone),
+		engine.Text("accessLog.bucket", l.LogBucket),
+		engine.Text("accessLog.prefix", l.LogPrefix),
+	}
+	for _, p := range l.Placements {
+		fields = append(fields, engine.Text("addresses."+p.Subnet.String(), p.AllocationID+p.PrivateIP))
+	}
+	return fields
+}
+
+func (l LoadBalancer) scheme() string      { return choose(l.Internal, "internal", "internet-facing") }
+func (l LoadBalancer) addressType() string { return choose(l.DualStack, "dualstack", "ipv4") }
+
+func (l LoadBalancer) identities() []string { return []string{l.AWSName} }
+
+func (l LoadBalancer) ask(scope *cloud.Scope) { scope.Balancers = append(scope.Balancers, l.AWSName) }
+
+func (LoadBalancer) Find(live *Live) []Found[LoadBalancer] {
+	return cloud.Map(live.Balancers, func(b cloud.Balancer) Found[LoadBalancer] {
+		set := live.BalancingTags[*b.LoadBalancerArn]
+		actual := LoadBalancer{
+			Meta: Meta{Name: cmp.Or(set[tags.NameKey], *b.LoadBalancerName), Tags: set}, AWSName: *b.LoadBalancerName,
+			Internal: b.Scheme == elbtypes.LoadBalancerSchemeEnumInternal, DualStack: b.IpAddressType == elbtypes.IpAddressTypeDualstack,
+			SecurityGroups: live.refs(b.SecurityGroups), CrossZone: b.Attributes[crossZoneAttribute] == "true",
+		}
+		if b.Attributes[logsAttribute] == "true" {
+			actual.LogBucket, actual.LogPrefix = b.Attributes[logBucketAttribute], b.Attributes[logPrefixAttribute]
+		}
+		for _, zone := range b.AvailabilityZones {
+			placement := Placement{Subnet: live.ref(zone.SubnetId)}
+			for _, address := range zone.LoadBalancerAddresses {
+				placement.AllocationID, placement.PrivateIP = deref(address.AllocationId), deref(address.PrivateIPv4Address)
+			}
+			actual.Placements = append(actual.Placements, placement)
+		}
+		return found(b.LoadBalancerArn, actual)
+	})
+}
+
+// settle leaves a balancer that was made without security groups as it is: AWS cannot give it any.
+func (l LoadBalancer) settle(actual LoadBalancer, _ *Live) (_, _ LoadBalancer) {
+	if len(actual.SecurityGroups) == 0 {
+		l.SecurityGroups = nil
+	}
+	return l, actual
+}
+
+func (l LoadBalancer) CheckChanges(c Change[LoadBalancer]) error {
+	var errs []error
+	for _, p := range l.Placements {
+		if slices.ContainsFunc(c.Actual.Placements, func(a Placement) bool { return a.Subnet == p.Subnet && a != p }) {
+			errs = append(errs, engine.Refuse("addresses."+p.Subnet.String(), "cannot change while the balancer is in that subnet: restore it, or take the subnet out first"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (l LoadBalancer) attributes() tags.Set {
+	attributes := tags.Set{crossZoneAttribute: strconv.FormatBool(l.CrossZone), logsAttribute: strconv.FormatBool(l.LogBucket != "")}
+	if l.LogBucket != "" {
+		attributes[logBucketAttribute], attributes[logPrefixAttribute] = l.LogBucket, l.LogPrefix
+	}
+	return attributes
+}
+
+func (l LoadBalancer) RenderDirect(ctx context.Context, t *direct.Target, c Change[LoadBalancer]) (engine.Attrs, error) {
+	arn, addressType := &c.ID, elbtypes.IpAddressType(l.addressType())
+	mappings := cloud.Map(l.Placements, func(p Placement) elbtypes.SubnetMapping {
+		return elbtypes.SubnetMapping{SubnetId: t.ID(p.Subnet), AllocationId: optional(p.AllocationID), PrivateIPv4Address: optional(p.PrivateIP)}
+	})
+	if !c.Exists {
+		out, err := t.ELB.CreateLoadBalancer(ctx, &elb.CreateLoadBalancerInput{
+			Name: &l.AWSName, Type: elbtypes.LoadBalancerTypeEnumNetwork, Scheme: elbtypes.LoadBalancerSchemeEnum(l.scheme()), IpAddressType: addressType,
+			SubnetMappings: mappings, SecurityGroups: t.IDs(l.SecurityGroups), Tags: direct.ELBTags(l.Tags),
+		})
+		if err != nil {
+			return nil, err
+		}
+		arn = out.LoadBalancers[0].LoadBalancerArn
+	}
+	var w writes
+	w.when(c.Exists && c.Touches("subnets"), func() error {
+		return cloud.Err(t.ELB.SetSubnets(ctx, &elb.SetSubnetsInput{LoadBalancerArn: arn, SubnetMappings: mappings, IpAddressType: addressType}))
+	})
+	w.when(c.Exists && c.Touches("dualStack"), func() error {
+		return cloud.Err(t.ELB.SetIpAddressType(ctx, &elb.SetIpAddressTypeInput{LoadBalancerArn: arn, IpAddressType: addressType}))
+	})
+	w.when(c.Exists && c.Touches("securityGroups"), func() error {
+		return cloud.Err(t.ELB.SetSecurityGroups(ctx, &elb.SetSecurityGroupsInput{LoadBalancerArn: arn, SecurityGroups: t.IDs(l.SecurityGroups)}))
+	})
+	w.when(c.Touches("crossZone", "accessLog"), func() error {
+		return cloud.Err(t.ELB.ModifyLoadBalancerAttributes(ctx, &elb.ModifyLoadBalancerAttributesInput{
+			LoadBalancerArn: arn,
+			Attributes: tags.Convert(l.attributes(), func(key, value string) elbtypes.LoadBalancerAttribute {
+				return elbtypes.LoadBalancerAttribute{Key: &key, Value: &value}
+			}),
+		}))
+	})
+	return withID(arn), w.err
+}
+
+func (l LoadBalancer) RenderTerraform(f *terraform.File) error {
+	return resource(f, l, func(b terraform.Body) {
+		b.String("name", l.AWSName)
+		b.String("load_balancer_type", "network")
+		b.Bool("internal", l.Internal)
+		b.String("ip_address_type", l.addressType())
+		b.Refs("security_groups", l.SecurityGroups)
+		b.Bool("enable_cross_zone_load_balancing", l.CrossZone)
+		for _, p := range l.Placements {
+			mapping := b.Block("subnet_mapping")
+			mapping.Ref("subnet_id", p.Subnet)
+			mapping.Optional("allocation_id", p.AllocationID)
+			mapping.Optional("private_ipv4_address", p.PrivateIP)
+		}
+		// The block stands even when logs are off, because the provider keeps an omitted one.
+		logs := b.Block("access_logs")
+		logs.Bool("enabled", l.LogBucket != "")
+		logs.String("bucket", l.LogBucket)
+		logs.Optional("prefix", l.LogPrefix)
+	})
+}
+
+func (l LoadBalancer) RenderCloudFormation(t *cloudformation.Template) error {
+	return t.Add(&cfnelb.LoadBalancer{
+		Name: &l.AWSName, Type: new("network"), Scheme: new(l.scheme()), IpAddressType: new(l.addressType()),
+		SecurityGroups: t.Refs(l.SecurityGroups), Tags: cloudformation.Tags(l.Tags),
+		SubnetMappings: cloud.Map(l.Placements, func(p Placement) cfnelb.LoadBalancer_SubnetMapping {
+			return cfnelb.LoadBalancer_SubnetMapping{SubnetId: t.Ref(p.Subnet), AllocationId: optional(p.AllocationID), PrivateIPv4Address: optional(p.PrivateIP)}
+		}),
+		LoadBalancerAttributes: tags.Convert(l.attributes(), func(key, value string) cfnelb.LoadBalancer_LoadBalancerAttribute {
+			return cfnelb.LoadBalancer_LoadBalancerAttribute{Key: &key, Value: &value}
+		}),
+	})
+}
+
+func (LoadBalancer) Delete(ctx context.Context, t *direct.Target, id string) error {
+	return cloud.IgnoreGone(t.ELB.DeleteLoadBalancer(ctx, &elb.DeleteLoadBalancerInput{LoadBalancerArn: &id}))
+}

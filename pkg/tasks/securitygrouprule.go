@@ -1,0 +1,193 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/targets/cloudformation"
+	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/targets/terraform"
+)
+
+// SecurityGroupRule admits one peer to one range of ports. Rules that others have added to a group are left alone.
+type SecurityGroupRule struct {
+	Meta
+	SecurityGroup engine.Ref
+	Egress        bool
+	// Protocol is tcp, udp, icmp, icmpv6, a number, or AllProtocols.
+	Protocol string
+	// FromPort and ToPort are zero for a protocol that has no ports.
+	FromPort, ToPort int32
+	// Range is a CIDR or a prefix list's id. A rule has that or a Peer.
+	Range string
+	Peer  engine.Ref
+	// Description is RuleMark for a rule that must be known as ours even without the record.
+	Description string
+}
+
+// AllProtocols is the protocol of a rule that admits everything.
+const AllProtocols = "-1"
+
+const ruleClaim = "rule"
+
+// RuleMark returns the description of the cluster's rules.
+func RuleMark(cluster string) string { return "upup " + cluster[:min(len(cluster), 250)] }
+
+var securityGroupRuleKind = &Kind{
+	Name: "SecurityGroupRule", Terraform: "aws_security_group_rule", Leaving: Revoked,
+	Writes:  actions("ec2", "AuthorizeSecurityGroupIngress", "AuthorizeSecurityGroupEgress"),
+	Deletes: actions("ec2", "RevokeSecurityGroupIngress", "RevokeSecurityGroupEgress"),
+}
+
+func (SecurityGroupRule) Kind() *Kind { return securityGroupRuleKind }
+
+func (r SecurityGroupRule) Fields() engine.Fields {
+	return engine.Fields{
+		engine.Link("securityGroup", r.SecurityGroup),
+		engine.Text("direction", r.direction()),
+		engine.Text("protocol", r.Protocol),
+		engine.Text("ports", choose(r.hasPorts(), fmt.Sprintf("%d to %d", r.FromPort, r.ToPort), "")),
+		engine.Text("range", r.Range),
+		engine.Link("peer", r.Peer),
+		engine.Text("description", r.Description),
+	}
+}
+
+func (r SecurityGroupRule) direction() string { return choose(r.Egress, "egress", "ingress") }
+
+func (r SecurityGroupRule) hasPorts() bool {
+	return slices.Contains([]string{"tcp", "udp", "icmp", "icmpv6"}, r.Protocol)
+}
+
+// KopsName is the name that kops gives most rules, and so their address in Terraform.
+func (r SecurityGroupRule) KopsName() string {
+	from, to := r.Range+r.Peer.String(), r.SecurityGroup.String()
+	if r.Egress {
+		from, to = to, from
+	}
+	return fmt.Sprintf("from-%s-%s-%s-%dto%d-%s", from, r.direction(), choose(r.Protocol == AllProtocols, "all", r.Protocol), r.FromPort, r.ToPort, to)
+}
+
+// OpensToOutside reports whether the rule admits an address range, and not one of the cluster's groups.
+func (r SecurityGroupRule) OpensToOutside() bool { return !r.Egress && r.Range != "" }
+
+func (r SecurityGroupRule) identities() []string { return r.claims() }
+func (r SecurityGroupRule) parent() engine.Ref   { return r.SecurityGroup }
+
+func (r SecurityGroupRule) claims() []string {
+	return []string{claim(ruleClaim, r.SecurityGroup.String(), fmt.Sprintf("%s %s %d %d %s%s", r.direction(), r.Protocol, r.FromPort, r.ToPort, r.Range, r.Peer))}
+}
+
+var protocolNames = map[string]string{"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
+
+func (SecurityGroupRule) Find(live *Live) []Found[SecurityGroupRule] {
+	return cloud.Map(live.Rules, func(rule ec2types.SecurityGroupRule) Found[SecurityGroupRule] {
+		peer := deref(rule.ReferencedGroupInfo).GroupId
+		actual := SecurityGroupRule{
+			SecurityGroup: live.ref(rule.GroupId), Egress: deref(rule.IsEgress), Protocol: cmp.Or(protocolNames[*rule.IpProtocol], *rule.IpProtocol),
+			Range: deref(cmp.Or(rule.CidrIpv4, rule.CidrIpv6, rule.PrefixListId)), Peer: live.ref(peer), Description: deref(rule.Description),
+		}
+		if actual.hasPorts() {
+			actual.FromPort, actual.ToPort = deref(rule.FromPort), deref(rule.ToPort)
+		}
+		actual.Name = actual.KopsName()
+		f := found(rule.SecurityGroupRuleId, actual)
+		f.Marked = actual.Description == RuleMark(live.Cluster)
+		f.ImportID = fmt.Sprintf("%s_%s_%s_%d_%d_%s%s", *rule.GroupId, actual.direction(),
+			choose(actual.Protocol == AllProtocols, "all", actual.Protocol), actual.FromPort, actual.ToPort, actual.Range, deref(peer))
+		return f
+	})
+}
+
+// settle accepts a live rule whoever described it. Every other field is a part of its identity.
+func (r SecurityGroupRule) settle(actual SecurityGroupRule, _ *Live) (_, _ SecurityGroupRule) {
+	actual.Description = r.Description
+	return r, actual
+}
+
+func (SecurityGroupRule) CheckChanges(Change[SecurityGroupRule]) error { return nil }
+
+// ranges has Range in the one place that takes its kind.
+func (r SecurityGroupRule) ranges() (v4, v6, prefixList *string) {
+	if strings.HasPrefix(r.Range, "pl-") {
+		return nil, nil, &r.Range
+	}
+	v4, v6 = byFamily(r.Range)
+	return v4, v6, nil
+}
+
+func (r SecurityGroupRule) RenderDirect(ctx context.Context, t *direct.Target, _ Change[SecurityGroupRule]) (engine.Attrs, error) {
+	permission := ec2types.IpPermission{IpProtocol: &r.Protocol}
+	if r.hasPorts() {
+		permission.FromPort, permission.ToPort = &r.FromPort, &r.ToPort
+	}
+	description := optional(r.Description)
+	switch v4, v6, prefixList := r.ranges(); {
+	case v4 != nil:
+		permission.IpRanges = []ec2types.IpRange{{CidrIp: v4, Description: description}}
+	case v6 != nil:
+		permission.Ipv6Ranges = []ec2types.Ipv6Range{{CidrIpv6: v6, Description: description}}
+	case prefixList != nil:
+		permission.PrefixListIds = []ec2types.PrefixListId{{PrefixListId: prefixList, Description: description}}
+	default:
+		permission.UserIdGroupPairs = []ec2types.UserIdGroupPair{{GroupId: t.ID(r.Peer), Description: description}}
+	}
+	group, permissions := t.ID(r.SecurityGroup), []ec2types.IpPermission{permission}
+	var err error
+	if r.Egress {
+		_, err = t.EC2.AuthorizeSecurityGroupEgress(ctx, &ec2.AuthorizeSecurityGroupEgressInput{GroupId: group, IpPermissions: permissions})
+	} else {
+		_, err = t.EC2.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: group, IpPermissions: permissions})
+	}
+	if cloud.IsCode(err, "InvalidPermission.Duplicate") { // A new group comes with its egress rules.
+		return nil, nil
+	}
+	return nil, err
+}
+
+func (r SecurityGroupRule) RenderTerraform(f *terraform.File) error {
+	return resource(f, r, func(b terraform.Body) {
+		b.Ref("security_group_id", r.SecurityGroup)
+		b.String("type", r.direction())
+		b.String("protocol", r.Protocol)
+		b.Int("from_port", r.FromPort)
+		b.Int("to_port", r.ToPort)
+		if v4, _, prefixList := r.ranges(); r.Range != "" {
+			b.Strings(choose(prefixList != nil, "prefix_list_ids", choose(v4 != nil, "cidr_blocks", "ipv6_cidr_blocks")), []string{r.Range})
+		}
+		b.Ref("source_security_group_id", r.Peer)
+		b.Optional("description", r.Description)
+	})
+}
+
+func (r SecurityGroupRule) RenderCloudFormation(t *cloudformation.Template) error {
+	v4, v6, prefixList := r.ranges()
+	from, to := choose(r.hasPorts(), integer(r.FromPort), nil), choose(r.hasPorts(), integer(r.ToPort), nil)
+	if r.Egress {
+		return t.Add(&cfnec2.SecurityGroupEgress{
+			GroupId: t.Ref(r.SecurityGroup), IpProtocol: r.Protocol, FromPort: from, ToPort: to, Description: optional(r.Description),
+			CidrIp: v4, CidrIpv6: v6, DestinationPrefixListId: prefixList, DestinationSecurityGroupId: optional(t.Ref(r.Peer)),
+		})
+	}
+	return t.Add(&cfnec2.SecurityGroupIngress{
+		GroupId: new(t.Ref(r.SecurityGroup)), IpProtocol: r.Protocol, FromPort: from, ToPort: to, Description: optional(r.Description),
+		CidrIp: v4, CidrIpv6: v6, SourcePrefixListId: prefixList, SourceSecurityGroupId: optional(t.Ref(r.Peer)),
+	})
+}
+
+func (r SecurityGroupRule) Delete(ctx context.Context, t *direct.Target, id string) error {
+	group, ids := t.ID(r.SecurityGroup), []string{id}
+	if r.Egress {
+		return cloud.IgnoreGone(t.EC2.RevokeSecurityGroupEgress(ctx, &ec2.RevokeSecurityGroupEgressInput{GroupId: group, SecurityGroupRuleIds: ids}))
+	}
+	return cloud.IgnoreGone(t.EC2.RevokeSecurityGroupIngress(ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: group, SecurityGroupRuleIds: ids}))
+}

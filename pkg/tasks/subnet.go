@@ -1,0 +1,191 @@
+package tasks
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/targets/cloudformation"
+	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/targets/terraform"
+)
+
+// Subnet is one of the cluster's own subnets. One without a CIDR is IPv6 only.
+type Subnet struct {
+	Meta
+	VPC  engine.Ref
+	Zone string
+	CIDR string
+	// IPv6CIDR is a range, or /64#N for the Nth /64, in hexadecimal, of the range that IPv6From has.
+	IPv6CIDR string
+	IPv6From engine.Ref
+
+	AssignIPv6, DNS64 bool
+	// ResourceNames names machines by their ids. RecordA and RecordAAAA make those names resolve.
+	ResourceNames, RecordA, RecordAAAA bool
+}
+
+var subnetKind = &Kind{
+	Name: "Subnet", Terraform: "aws_subnet", Service: tags.EC2,
+	Writes: actions("ec2", "CreateSubnet", "ModifySubnetAttribute", "AssociateSubnetCidrBlock"), Deletes: actions("ec2", "DeleteSubnet"),
+}
+
+func (Subnet) Kind() *Kind { return subnetKind }
+
+func (s Subnet) Fields() engine.Fields {
+	return engine.Fields{
+		engine.Link("vpc", s.VPC).Frozen(),
+		engine.Text("zone", s.Zone).Frozen(),
+		engine.Text("cidr", s.CIDR).Frozen(),
+		engine.Text("ipv6CIDR", s.IPv6CIDR),
+		engine.Link("ipv6From", s.IPv6From),
+		engine.Flag("assignIPv6", s.AssignIPv6),
+		engine.Flag("dns64", s.DNS64),
+		engine.Flag("resourceNames", s.ResourceNames),
+		engine.Flag("recordA", s.RecordA),
+		engine.Flag("recordAAAA", s.RecordAAAA),
+	}
+}
+
+// identities falls back on the range, so that renaming a subnet only retags it.
+func (s Subnet) identities() []string { return []string{s.Name, s.CIDR} }
+
+func (Subnet) Find(live *Live) []Found[Subnet] {
+	return collect(live.Subnets, func(s ec2types.Subnet) (Found[Subnet], bool) {
+		meta, ok := live.tagged(s.SubnetId, s.Tags)
+		names := deref(s.PrivateDnsNameOptionsOnLaunch)
+		actual := Subnet{
+			Meta: meta, VPC: live.ref(s.VpcId), Zone: *s.AvailabilityZone, CIDR: deref(s.CidrBlock),
+			AssignIPv6: deref(s.AssignIpv6AddressOnCreation), DNS64: deref(s.EnableDns64),
+			ResourceNames: names.HostnameType == ec2types.HostnameTypeResourceName,
+			RecordA:       deref(names.EnableResourceNameDnsARecord), RecordAAAA: deref(names.EnableResourceNameDnsAAAARecord),
+		}
+		for _, block := range s.Ipv6CidrBlockAssociationSet {
+			if strings.HasPrefix(string(deref(block.Ipv6CidrBlockState).State), "associat") {
+				actual.IPv6CIDR = deref(block.Ipv6CidrBlock)
+			}
+		}
+		return found(s.SubnetId, actual), ok
+	})
+}
+
+func (s Subnet) ipv6Index() (int64, bool) {
+	digits, relative := strings.CutPrefix(s.IPv6CIDR, "/64#")
+	index, _ := strconv.ParseInt(digits, 16, 32) // The manifest's reader has checked it.
+	return index, relative
+}
+
+// ipv6Within returns the subnet's IPv6 range, given the VPC's.
+func (s Subnet) ipv6Within(vpcRange string) string {
+	index, relative := s.ipv6Index()
+	whole, err := netip.ParsePrefix(vpcRange)
+	if !relative || err != nil {
+		return s.IPv6CIDR
+	}
+	address := whole.Addr().As16()
+	binary.BigEndian.PutUint64(address[:], binary.BigEndian.Uint64(address[:])+uint64(index))
+	return netip.PrefixFrom(netip.AddrFrom16(address), 64).String()
+}
+
+func (s Subnet) settle(actual Subnet, live *Live) (_, _ Subnet) {
+	if actual.IPv6CIDR == s.ipv6Within(live.attr(s.IPv6From, engine.IPv6Range)) {
+		actual.IPv6CIDR, actual.IPv6From = s.IPv6CIDR, s.IPv6From
+	}
+	return s, actual
+}
+
+func (s Subnet) CheckChanges(c Change[Subnet]) error {
+	if c.Actual.IPv6CIDR != "" && c.Touches("ipv6CIDR") {
+		return engine.Refuse("ipv6CIDR", fmt.Sprintf("cannot change in AWS (%s -> %s): restore it, or add a new subnet", c.Actual.IPv6CIDR, shown(optional(s.IPv6CIDR))))
+	}
+	wanted, _ := netip.ParsePrefix(s.CIDR)
+	for _, other := range c.Live.Subnets {
+		if taken, _ := netip.ParsePrefix(deref(other.CidrBlock)); !c.Exists && c.Live.ref(other.VpcId) == s.VPC && taken.Overlaps(wanted) {
+			return engine.Refuse("cidr", fmt.Sprintf("%s overlaps %s (%s): choose another range, or prune that subnet first", s.CIDR, *other.SubnetId, taken))
+		}
+	}
+	return nil
+}
+
+func (s Subnet) hostnameType() string { return choose(s.ResourceNames, "resource-name", "ip-name") }
+
+func (s Subnet) RenderDirect(ctx context.Context, t *direct.Target, c Change[Subnet]) (engine.Attrs, error) {
+	id, actual := &c.ID, c.Actual
+	ipv6 := optional(s.ipv6Within(t.Attr(s.IPv6From, engine.IPv6Range)))
+	if !c.Exists {
+		out, err := t.EC2.CreateSubnet(ctx, &ec2.CreateSubnetInput{
+			VpcId: t.ID(s.VPC), AvailabilityZone: &s.Zone, CidrBlock: optional(s.CIDR), Ipv6CidrBlock: ipv6, Ipv6Native: optional(s.CIDR == ""),
+			TagSpecifications: direct.TagAtCreation(ec2types.ResourceTypeSubnet, s.Tags),
+		})
+		if err != nil {
+			return nil, err
+		}
+		id = out.Subnet.SubnetId
+	}
+	var w writes
+	w.when(c.Exists && c.Touches("ipv6CIDR"), func() error {
+		return cloud.Err(t.EC2.AssociateSubnetCidrBlock(ctx, &ec2.AssociateSubnetCidrBlockInput{SubnetId: id, Ipv6CidrBlock: ipv6}))
+	})
+	// A call sets one attribute.
+	modify := func(differs bool, in ec2.ModifySubnetAttributeInput) {
+		in.SubnetId = id
+		w.when(differs, func() error { return cloud.Err(t.EC2.ModifySubnetAttribute(ctx, &in)) })
+	}
+	modify(s.AssignIPv6 != actual.AssignIPv6, ec2.ModifySubnetAttributeInput{AssignIpv6AddressOnCreation: switchTo(s.AssignIPv6)})
+	modify(s.DNS64 != actual.DNS64, ec2.ModifySubnetAttributeInput{EnableDns64: switchTo(s.DNS64)})
+	modify(s.ResourceNames != actual.ResourceNames, ec2.ModifySubnetAttributeInput{PrivateDnsHostnameTypeOnLaunch: ec2types.HostnameType(s.hostnameType())})
+	modify(s.RecordA != actual.RecordA, ec2.ModifySubnetAttributeInput{EnableResourceNameDnsARecordOnLaunch: switchTo(s.RecordA)})
+	modify(s.RecordAAAA != actual.RecordAAAA, ec2.ModifySubnetAttributeInput{EnableResourceNameDnsAAAARecordOnLaunch: switchTo(s.RecordAAAA)})
+	return withID(id), w.err
+}
+
+func (s Subnet) RenderTerraform(f *terraform.File) error {
+	return resource(f, s, func(b terraform.Body) {
+		b.Ref("vpc_id", s.VPC)
+		b.String("availability_zone", s.Zone)
+		b.Optional("cidr_block", s.CIDR)
+		if index, relative := s.ipv6Index(); relative {
+			b.Subrange("ipv6_cidr_block", s.IPv6From, index)
+		} else {
+			b.Optional("ipv6_cidr_block", s.IPv6CIDR)
+		}
+		b.Bool("ipv6_native", s.CIDR == "")
+		b.Bool("assign_ipv6_address_on_creation", s.AssignIPv6)
+		b.Bool("enable_dns64", s.DNS64)
+		b.String("private_dns_hostname_type_on_launch", s.hostnameType())
+		b.Bool("enable_resource_name_dns_a_record_on_launch", s.RecordA)
+		b.Bool("enable_resource_name_dns_aaaa_record_on_launch", s.RecordAAAA)
+	})
+}
+
+func (s Subnet) RenderCloudFormation(t *cloudformation.Template) error {
+	ipv6 := s.IPv6CIDR
+	if index, relative := s.ipv6Index(); relative {
+		ipv6 = t.Subrange(s.IPv6From, index)
+	}
+	return t.Add(&cfnec2.Subnet{
+		VpcId: t.Ref(s.VPC), AvailabilityZone: &s.Zone, CidrBlock: optional(s.CIDR), Ipv6CidrBlock: optional(ipv6), Ipv6Native: optional(s.CIDR == ""),
+		AssignIpv6AddressOnCreation: optional(s.AssignIPv6), EnableDns64: optional(s.DNS64),
+		PrivateDnsNameOptionsOnLaunch: &cfnec2.Subnet_PrivateDnsNameOptionsOnLaunch{
+			HostnameType: new(s.hostnameType()), EnableResourceNameDnsARecord: &s.RecordA, EnableResourceNameDnsAAAARecord: &s.RecordAAAA,
+		},
+		Tags: cloudformation.Tags(s.Tags),
+	})
+}
+
+func (Subnet) Delete(ctx context.Context, t *direct.Target, id string) error {
+	if err := clearOfInterfaces(ctx, t, "subnet-id", id); err != nil {
+		return err
+	}
+	return cloud.IgnoreGone(t.EC2.DeleteSubnet(ctx, &ec2.DeleteSubnetInput{SubnetId: &id}))
+}

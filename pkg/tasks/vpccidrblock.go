@@ -1,0 +1,83 @@
+package tasks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/targets/cloudformation"
+	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/targets/terraform"
+)
+
+// VPCCIDRBlock is an extra IPv4 range of the cluster's own VPC.
+type VPCCIDRBlock struct {
+	Meta
+	VPC  engine.Ref
+	CIDR string
+}
+
+var vpcCIDRBlockKind = &Kind{
+	Name: "VPCCIDRBlock", Terraform: "aws_vpc_ipv4_cidr_block_association", DeleteAfter: []*Kind{subnetKind},
+	Writes: actions("ec2", "AssociateVpcCidrBlock"), Deletes: actions("ec2", "DisassociateVpcCidrBlock"),
+}
+
+func (VPCCIDRBlock) Kind() *Kind { return vpcCIDRBlockKind }
+
+func (v VPCCIDRBlock) Fields() engine.Fields {
+	return engine.Fields{engine.Link("vpc", v.VPC).Frozen(), engine.Text("cidr", v.CIDR).Frozen()}
+}
+
+func (v VPCCIDRBlock) identities() []string { return []string{v.CIDR} }
+func (v VPCCIDRBlock) parent() engine.Ref   { return v.VPC }
+func (v VPCCIDRBlock) claims() []string     { return []string{claim("range", v.VPC.String(), v.CIDR)} }
+
+func (VPCCIDRBlock) Find(live *Live) (list []Found[VPCCIDRBlock]) {
+	for _, vpc := range live.VPCs {
+		list = append(list, collect(vpc.CidrBlockAssociationSet, func(block ec2types.VpcCidrBlockAssociation) (Found[VPCCIDRBlock], bool) {
+			state := deref(block.CidrBlockState).State
+			f := found(block.AssociationId, VPCCIDRBlock{Meta{Name: *block.CidrBlock}, live.ref(vpc.VpcId), *block.CidrBlock})
+			f.Pending = state == ec2types.VpcCidrBlockStateCodeAssociating
+			return f, f.Actual.VPC.IsTask() && *block.CidrBlock != *vpc.CidrBlock && (f.Pending || state == ec2types.VpcCidrBlockStateCodeAssociated)
+		})...)
+	}
+	return list
+}
+
+func (VPCCIDRBlock) CheckChanges(Change[VPCCIDRBlock]) error { return nil }
+
+func (v VPCCIDRBlock) RenderDirect(ctx context.Context, t *direct.Target, c Change[VPCCIDRBlock]) (engine.Attrs, error) {
+	if !c.Exists {
+		if _, err := t.EC2.AssociateVpcCidrBlock(ctx, &ec2.AssociateVpcCidrBlockInput{VpcId: t.ID(v.VPC), CidrBlock: &v.CIDR}); err != nil {
+			return nil, err
+		}
+	}
+	return nil, awaitVPC(ctx, t, *t.ID(v.VPC), "the range", func(vpc ec2types.Vpc) bool {
+		return slices.ContainsFunc(vpc.CidrBlockAssociationSet, func(block ec2types.VpcCidrBlockAssociation) bool {
+			return *block.CidrBlock == v.CIDR && deref(block.CidrBlockState).State == ec2types.VpcCidrBlockStateCodeAssociated
+		})
+	})
+}
+
+func (v VPCCIDRBlock) RenderTerraform(f *terraform.File) error {
+	return resource(f, v, func(b terraform.Body) {
+		b.Ref("vpc_id", v.VPC)
+		b.String("cidr_block", v.CIDR)
+	})
+}
+
+func (v VPCCIDRBlock) RenderCloudFormation(t *cloudformation.Template) error {
+	return t.Add(&cfnec2.VPCCidrBlock{VpcId: t.Ref(v.VPC), CidrBlock: &v.CIDR})
+}
+
+func (v VPCCIDRBlock) Delete(ctx context.Context, t *direct.Target, id string) error {
+	if t.Deleting[*t.ID(v.VPC)] {
+		return nil // It goes with the VPC, whose own check names any subnet that is still in the way.
+	}
+	return cloud.IgnoreGone(t.EC2.DisassociateVpcCidrBlock(ctx, &ec2.DisassociateVpcCidrBlockInput{AssociationId: &id}))
+}
