@@ -1,0 +1,9 @@
+"""How a correction is put in place."""
+
+
+def corrects(cls):
+    """Replace the method of the same name; the replacement gets the original first."""
+    def install(new):
+        old = getattr(cls, new.__name__, None)
+        setattr(cls, new.__name__, lambda self, *args, **kwargs: new(old, self, *args, **kwargs))
+    return install
