@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// A g straight after the generation means Graviton, as in m7gd and g5g.
+// A g straight after the generation means Graviton, as in m7gd and g5g. Apple and Grace processors are ARM too.
 var (
-	armFamily    = regexp.MustCompile(`^(?:[a-z]+\d+g|a1\.|mac2|mac-m)`)
+	armFamily    = regexp.MustCompile(`^(?:[a-z]+\d+g|a1\.|mac2|mac-m|p\d+e-gb)`)
 	nvidiaFamily = regexp.MustCompile(`^(?:p|g|gr)\d`)
 )
 

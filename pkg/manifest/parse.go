@@ -74,6 +74,10 @@ func markerLength(line []byte) int {
 
 // parseDocument tries JSON first, since the YAML library refuses some of JSON's escapes.
 func (l *loader) parseDocument(text []byte, line int) ([]node, *Problem) {
+	// A parsed value takes some 250 bytes, so a file of tiny ones is measured first.
+	if bytes.Count(text, []byte(","))+bytes.Count(text, []byte("- ")) > maxEntries {
+		return nil, &Problem{Line: line, Message: fmt.Sprintf("has more than %d entries in one document: split it", maxEntries)}
+	}
 	if !jsonOpening.Match(text) {
 		return l.parseYAML(text, line)
 	}
@@ -175,7 +179,7 @@ func (l *loader) parseYAML(text []byte, line int) ([]node, *Problem) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots, nil
 		} else if err != nil {
-			return nil, yamlProblem(err, line)
+			return nil, yamlProblem(err, text, line)
 		}
 		r := resolver{loader: l, firstLine: line, anchors: map[*yaml.Node]resolved{}}
 		root, err := r.resolve(document.Content[0], 1)
@@ -186,7 +190,7 @@ func (l *loader) parseYAML(text []byte, line int) ([]node, *Problem) {
 	}
 }
 
-func yamlProblem(err error, firstLine int) *Problem {
+func yamlProblem(err error, text []byte, firstLine int) *Problem {
 	line, reason := 1, err.Error()
 	if m := yamlError.FindStringSubmatch(reason); m != nil {
 		reason = m[2]
@@ -204,10 +208,30 @@ func yamlProblem(err error, firstLine int) *Problem {
 		return &Problem{Line: firstLine + line - 1, Message: tooDeep}
 	case strings.Contains(reason, "unknown anchor"):
 		reason, remedy = "an alias has no anchor", "define the anchor earlier in this document, or quote text that starts with *"
-	case strings.Contains(reason, "tab character"), strings.Contains(reason, "cannot start any token"):
-		remedy = "indent with spaces, and quote text that starts with a symbol"
+	default:
+		if at, hint := pasteHint(text, line); hint != "" {
+			line, remedy = at, hint
+		}
 	}
 	return &Problem{Line: firstLine + line - 1, Message: fmt.Sprintf("is not valid YAML (%s): %s", reason, remedy)}
+}
+
+// pasteHint looks for what editors and web pages leave in YAML. The library's line can be one off from it.
+func pasteHint(text []byte, near int) (line int, remedy string) {
+	for content := range bytes.Lines(text) {
+		switch line++; {
+		case line < near-1:
+		case line > near+1:
+			return 0, ""
+		case bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")):
+			return line, "indent with spaces, not tabs"
+		case bytes.ContainsRune(content, '\u00a0'):
+			return line, "replace the no-break space on this line with a plain one"
+		case bytes.HasPrefix(content, []byte("```")):
+			return line, "remove the Markdown fence"
+		}
+	}
+	return 0, ""
 }
 
 // A resolver turns the YAML library's nodes into ours. An alias shares its anchor's

@@ -22,7 +22,8 @@ const (
 	maxDocuments  = 100_000
 	maxDepth      = 64
 	maxKeyLength  = 1024
-	maxAliasNodes = 500_000 // values that aliases may add
+	maxAliasNodes = 500_000   // values that aliases may add
+	maxEntries    = 3_000_000 // commas and list dashes in one document
 	maxProblems   = 10_000
 )
 
