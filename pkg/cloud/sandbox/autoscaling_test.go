@@ -272,3 +272,28 @@ func TestForbiddenGroups(t *testing.T) {
 	f.refused("ValidationError")(f.asg.AttachLoadBalancers(ctx, &autoscaling.AttachLoadBalancersInput{AutoScalingGroupName: nodes, LoadBalancerNames: numbered(6)}))
 	f.refused("ValidationError")(f.asg.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: groupTags(true, "a", "aws:value")}))
 }
+
+func TestLaunchesFollowTheGroupsVersion(t *testing.T) {
+	contract(t, func(f *fixture) {
+		n, template := f.network(), f.template("nodes", ec2types.RequestLaunchTemplateData{})
+		data := &ec2types.RequestLaunchTemplateData{
+			ImageId: new(image), InstanceType: "c5.large",
+			NetworkInterfaces: []ec2types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest{{DeviceIndex: new(int32(0)), Groups: []string{*f.securityGroup(n, "nodes")}}},
+			BlockDeviceMappings: []ec2types.LaunchTemplateBlockDeviceMappingRequest{
+				{DeviceName: new("/dev/xvda"), Ebs: &ec2types.LaunchTemplateEbsBlockDeviceRequest{VolumeSize: new(int32(99))}},
+			},
+		}
+		must(f.ec2.CreateLaunchTemplateVersion(ctx, &ec2.CreateLaunchTemplateVersionInput{LaunchTemplateId: template, LaunchTemplateData: data}))
+		in := groupInput(n, template, 1)
+		in.LaunchTemplate.Version = new("2")
+		must(f.asg.CreateAutoScalingGroup(ctx, in))
+
+		machine := f.instances(nil)[0]
+		equal(f, "type", machine.InstanceType, "c5.large")
+		volumes := must(f.ec2.DescribeVolumes(ctx, &ec2.DescribeVolumesInput{Filters: where("attachment.instance-id", *machine.InstanceId)})).Volumes
+		sameSet(f, "volumes", each(volumes, func(v ec2types.Volume) string { return fmt.Sprint(*v.Size) }), "99")
+		f.refused("DependencyViolation")(f.ec2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: &data.NetworkInterfaces[0].Groups[0]}))
+		after := must(f.ec2.DescribeLaunchTemplateVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: template, Versions: []string{"2"}}))
+		equal(f, "data after a launch", setFields(after.LaunchTemplateVersions[0].LaunchTemplateData), setFields(data))
+	})
+}

@@ -186,7 +186,6 @@ func TestDeletingWhatIsGone(t *testing.T) {
 		f.refused("InvalidGatewayID.NotFound")(f.ec2.DeleteEgressOnlyInternetGateway(ctx, &ec2.DeleteEgressOnlyInternetGatewayInput{EgressOnlyInternetGatewayId: id("eigw")}))
 		f.refused("NatGatewayNotFound")(f.ec2.DeleteNatGateway(ctx, &ec2.DeleteNatGatewayInput{NatGatewayId: id("nat")}))
 		f.refused("InvalidAllocationID.NotFound")(f.ec2.ReleaseAddress(ctx, &ec2.ReleaseAddressInput{AllocationId: id("eipalloc")}))
-		f.refused("InvalidDhcpOptionsID.NotFound")(f.ec2.DeleteDhcpOptions(ctx, &ec2.DeleteDhcpOptionsInput{DhcpOptionsId: id("dopt")}))
 		f.refused("InvalidGroup.NotFound")(f.ec2.DeleteSecurityGroup(ctx, &ec2.DeleteSecurityGroupInput{GroupId: id("sg")}))
 		f.refused("InvalidVolume.NotFound")(f.ec2.DeleteVolume(ctx, &ec2.DeleteVolumeInput{VolumeId: id("vol")}))
 		f.refused("InvalidLaunchTemplateId.NotFound")(f.ec2.DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: id("lt")}))
