@@ -1,18 +1,31 @@
 """Instances, and what a group's launch gives them."""
 from moto.autoscaling import models as scaling
 from moto.autoscaling.models import FakeAutoScalingGroup as Group
-from moto.ec2.exceptions import InvalidInstanceIdError
-from moto.ec2.models import instances
+from moto.ec2.exceptions import EC2ClientError
+from moto.ec2.models import EC2Backend, instances
 from moto.ec2.responses import EC2Response
 from moto.ec2.utils import convert_tag_spec
 
 from .patching import corrects
+
+launching = {}  # The template version of each group's latest launch, by the group's name.
+
+
+@corrects(EC2Backend)
+def run_instances(old, self, *args, **kwargs):
+    """A group launches from its own version of a template, not from the default, and with its interface's security groups."""
+    if (template := kwargs.get("launch_template")) and (name := kwargs.get("tags", {}).get("instance", {}).get("aws:autoscaling:groupName")):
+        template["Version"] = launching[name]
+        interfaces = self._get_template_from_args(template).data.get("NetworkInterfaces", [])
+        kwargs["nics"] = [{"DeviceIndex": 0, "Groups": interface.get("Groups")} for interface in interfaces[:1]]
+    return old(self, *args, **kwargs)
 
 
 @corrects(Group)
 def replace_autoscaling_group_instances(old, self, count, propagated):
     """A launch records its template version, tags volumes and interfaces, and lets the group's tags win."""
     group_tags, before = dict(propagated), len(self.instance_states)
+    launching[self.name] = self.ec2_launch_template and self.launch_template_version
     old(self, count, propagated)
     if not self.ec2_launch_template:
         return
@@ -47,9 +60,11 @@ scaling.InstanceState.launch_template = property(lambda self: self.launched_from
 
 
 @corrects(EC2Response)
-def create_tags(old, self):
-    """One unknown instance fails the whole call."""
-    wanted = {r for r in self._get_param("Resources", []) if r.startswith("i-")}
-    if missing := wanted and wanted - {i.id for i in self.ec2_backend.all_instances()}:
-        raise InvalidInstanceIdError(sorted(missing))
+def delete_key_pair(old, self):
+    """A key pair can be deleted by its id."""
+    if key_id := self._get_param("KeyPairId"):
+        names = [name for name, key in self.ec2_backend.key_pairs.items() if key.id == key_id]
+        if not names:
+            raise EC2ClientError("InvalidKeyPair.NotFound", f"The key pair ID '{key_id}' does not exist")
+        self.params["KeyName"] = names[0]
     return old(self)

@@ -1,6 +1,6 @@
 """Launch templates and their versions."""
 from moto.core.responses import ActionResult
-from moto.ec2.exceptions import InvalidLaunchTemplateVersionNotFound
+from moto.ec2.exceptions import EC2ClientError, InvalidLaunchTemplateVersionNotFound
 from moto.ec2.models.launch_templates import LaunchTemplate as Template
 from moto.ec2.responses import EC2Response
 from moto.ec2.utils import parse_user_data
@@ -24,11 +24,12 @@ def describe_launch_templates(old, self):
 
 @corrects(EC2Response)
 def describe_launch_template_versions(old, self):
-    """Long lists are paged, not cut, and deleted versions are gone."""
+    """Long lists are paged, not cut, deleted versions are gone, and each bound applies by itself."""
+    least, most = int(self.params.pop("MinVersion", 0)), float(self.params.pop("MaxVersion", "inf"))
     result = paged(self, old, "LaunchTemplateVersions").result
     asked = set(self._get_param("Versions", []))
     kept = []
-    for item in result["LaunchTemplateVersions"]:
+    for item in (v for v in result["LaunchTemplateVersions"] if least <= v["VersionNumber"] <= most):
         number = item["VersionNumber"]
         if number not in self.ec2_backend.get_launch_template(item["LaunchTemplateId"]).deleted:
             kept.append(item)
@@ -64,6 +65,14 @@ def create_launch_template_version(old, self):
         data = made["LaunchTemplateData"]
         data.update({**template.get_version(source).data, **data})
     return answer
+
+
+@corrects(EC2Response)
+def delete_launch_template(old, self):
+    """An unknown id has its own code."""
+    if (template_id := self._get_param("LaunchTemplateId")) and template_id not in self.ec2_backend.launch_templates:
+        raise EC2ClientError("InvalidLaunchTemplateId.NotFound", f"The launch template ID '{template_id}' does not exist")
+    return old(self)
 
 
 @corrects(Template)
