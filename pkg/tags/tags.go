@@ -105,6 +105,13 @@ func (s Set) Lists(key string) bool {
 	return false
 }
 
+// Listed returns the tags that the ledger lists.
+func (s Set) Listed() Set {
+	listed := Merge(s)
+	maps.DeleteFunc(listed, func(key, _ string) bool { return !s.Lists(key) })
+	return listed
+}
+
 // A Diff turns live tags into desired ones. Remove goes first, so that an
 // interrupted edit never leaves a key of ours that the ledger does not list.
 type Diff struct {

@@ -124,7 +124,7 @@ func (l LaunchTemplate) ask(scope *cloud.Scope) {
 
 func (LaunchTemplate) Find(live *Live) []Found[LaunchTemplate] {
 	return collect(live.Templates, func(template ec2types.LaunchTemplate) (Found[LaunchTemplate], bool) {
-		latest := live.latest(*template.LaunchTemplateId)
+		latest := live.Latest(*template.LaunchTemplateId)
 		actual, ok := live.Launch(latest)
 		actual.Meta = Meta{Name: *template.LaunchTemplateName, Tags: cloud.EC2Tags(template.Tags)}
 		actual.Group = actual.Tags[tags.GroupKey]

@@ -86,7 +86,7 @@ func (l LaunchTemplate) RenderDirect(ctx context.Context, t *direct.Target, c Ch
 
 	// SourceVersion could not clear a setting, so the whole of the data is sent. The SDK's
 	// types for reading and writing it differ, but their fields have the same names.
-	encoded, err := json.Marshal(c.Live.Versions[c.Live.latest(c.ID)].LaunchTemplateData)
+	encoded, err := json.Marshal(c.Live.Versions[c.Live.Latest(c.ID)].LaunchTemplateData)
 	if err := errors.Join(err, json.Unmarshal(encoded, data)); err != nil {
 		return nil, fmt.Errorf("copying the latest version: %w", err)
 	}

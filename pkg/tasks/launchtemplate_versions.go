@@ -34,7 +34,8 @@ const (
 	keptVersions = 10
 )
 
-func (l *Live) latest(template string) cloud.TemplateVersion {
+// Latest names a template's latest version.
+func (l *Live) Latest(template string) cloud.TemplateVersion {
 	return cloud.TemplateVersion{Template: template, Number: deref(deref(l.templates[template]).LatestVersionNumber)}
 }
 
@@ -54,7 +55,7 @@ func (l *Live) LaunchDiff(version cloud.TemplateVersion, desired LaunchTemplate)
 // LikeLatest returns the versions known to launch what the template's latest does, that one included.
 // complete says that any other version in use launches something else.
 func (l *Live) LikeLatest(template string) (versions map[int64]bool, complete bool) {
-	latest := l.latest(template)
+	latest := l.Latest(template)
 	versions = map[int64]bool{latest.Number: true}
 	launched, _ := l.Launch(latest)
 	parts := versionDescription.FindStringSubmatch(deref(deref(l.Versions[latest]).VersionDescription))
@@ -84,7 +85,7 @@ func (l LaunchTemplate) describeVersion(c Change[LaunchTemplate]) string {
 	if c.Exists && !slices.ContainsFunc(c.Fields, func(f engine.FieldChange) bool { return f.Rolls }) {
 		same, _ = c.Live.LikeLatest(c.ID)
 	}
-	for number := range c.Live.latest(c.ID).Number {
+	for number := range c.Live.Latest(c.ID).Number {
 		version := cloud.TemplateVersion{Template: c.ID, Number: number + 1}
 		if c.Live.Versions[version] == nil {
 			continue

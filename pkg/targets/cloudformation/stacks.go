@@ -101,6 +101,7 @@ func (t *Template) Stacks(layout *Layout, outputs []engine.Output) ([]Stack, err
 		return base + ":" + name
 	}
 
+	imported := map[string]bool{}
 	for _, r := range t.resources {
 		number := layout.Stacks[r.task.group]
 		local := func(other *task) bool { return layout.Stacks[other.group] == number }
@@ -109,12 +110,22 @@ func (t *Template) Stacks(layout *Layout, outputs []engine.Output) ([]Stack, err
 			if v.owner == nil || local(v.owner) {
 				return v.json
 			}
+			imported[v.owner.key.Kind] = true
 			return fmt.Appendf(nil, `{"Fn::ImportValue":%q}`, export(v.export, v.json))
 		})
 		if other := documentOf(number).Resources[r.logicalID]; other != nil {
 			return nil, &engine.Refusal{Key: r.task.key, Message: fmt.Sprintf("and %s would share the logical id %s: rename one", other.task.key, r.logicalID)}
 		}
 		documents[number].Resources[r.logicalID] = r
+	}
+	// An export cannot go while a stack imports it, and the main stack is deployed first. So whatever
+	// is of a kind that groups refer to is exported, whether or not one does today.
+	for _, task := range t.tasks {
+		if imported[task.key.Kind] && task.group == "" {
+			t.Ref(engine.Ref{Key: task.key})
+			id := t.values[len(t.values)-1]
+			export(id.export, id.json)
+		}
 	}
 	for _, o := range outputs {
 		for number, value := range t.outputValues(o, layout) {
@@ -206,11 +217,11 @@ func stackName(cluster string) string {
 	return name
 }
 
-// DeployCommand returns the AWS CLI command that creates or updates the stack, whose file is at path.
+// DeployCommand returns the AWS CLI command that creates or updates the stack, whose file is at path, quoted for the shell.
 // Names in capitals are shell variables for the user to set.
 func (s Stack) DeployCommand(region, path string) string {
-	command := fmt.Sprintf("aws cloudformation deploy --region %s --stack-name %s --template-file '%s' --capabilities CAPABILITY_NAMED_IAM --no-fail-on-empty-changeset",
-		region, s.Name, strings.ReplaceAll(path, "'", `'\''`))
+	command := fmt.Sprintf("aws cloudformation deploy --region %s --stack-name %s --template-file %s --capabilities CAPABILITY_NAMED_IAM --no-fail-on-empty-changeset",
+		region, s.Name, path)
 	if len(s.Body) > InlineBytes {
 		command += ` --s3-bucket "${BUCKET:?}"`
 	}

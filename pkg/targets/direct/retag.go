@@ -30,29 +30,24 @@ type TagEdit struct {
 	Service tags.Service
 	ID      string
 	tags.Diff
+
+	index int
 }
 
 // Retag carries out the edits, in as few calls as each service allows, and returns
-// the failures by resource id. A resource that has vanished is no failure.
-func (t *Target) Retag(ctx context.Context, edits []TagEdit) map[string]error {
-	failed := map[string]error{}
-	var mu sync.Mutex
+// each one's error. A resource that has vanished is no failure.
+func (t *Target) Retag(ctx context.Context, edits []TagEdit) []error {
+	failed := make([]error, len(edits))
 	for _, pass := range []tagPass{removal{t}, putting{t}} {
 		var todo []TagEdit
-		for _, edit := range edits {
-			if pass.size(edit) > 0 && failed[edit.ID] == nil {
+		for i, edit := range edits {
+			if edit.index = i; pass.size(edit) > 0 && failed[i] == nil {
 				todo = append(todo, edit)
 			}
 		}
 		var calls sync.WaitGroup
 		for _, batch := range batches(pass, todo) {
-			calls.Go(func() {
-				send(ctx, pass, batch, func(edit TagEdit, err error) {
-					mu.Lock()
-					defer mu.Unlock()
-					failed[edit.ID] = err
-				})
-			})
+			calls.Go(func() { send(ctx, pass, batch, failed) })
 		}
 		calls.Wait()
 	}
@@ -98,7 +93,7 @@ func batches(pass tagPass, edits []TagEdit) [][]TagEdit {
 var ec2ID = regexp.MustCompile(`[a-z]+-[0-9a-f]{8,}`)
 
 // send makes a batch's call. One bad resource fails the call for all, so it goes on without that one.
-func send(ctx context.Context, pass tagPass, batch []TagEdit, fail func(TagEdit, error)) {
+func send(ctx context.Context, pass tagPass, batch []TagEdit, failed []error) {
 	if len(batch) == 0 {
 		return
 	}
@@ -110,17 +105,17 @@ func send(ctx context.Context, pass tagPass, batch []TagEdit, fail func(TagEdit,
 		named := ec2ID.FindAllString(err.Error(), -1)
 		rest := slices.DeleteFunc(slices.Clone(batch), func(edit TagEdit) bool { return slices.Contains(named, edit.ID) })
 		if len(rest) < len(batch) {
-			send(ctx, pass, rest, fail)
+			send(ctx, pass, rest, failed)
 			return
 		}
 	}
 	if len(batch) > 1 && (cloud.IsGone(err) || cloud.IsCode(err, "TagLimitExceeded", "LimitExceeded", "InvalidID", "InvalidParameterValue", "ValidationError", "ResourceInUse")) {
-		send(ctx, pass, batch[:len(batch)/2], fail)
-		send(ctx, pass, batch[len(batch)/2:], fail)
+		send(ctx, pass, batch[:len(batch)/2], failed)
+		send(ctx, pass, batch[len(batch)/2:], failed)
 		return
 	}
 	for _, edit := range batch {
-		fail(edit, err)
+		failed[edit.index] = err
 	}
 }
 

@@ -1,0 +1,143 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tasks"
+)
+
+const (
+	apiPort = 443
+	// plainAPIPort reaches the API server's own TLS where the balancer ends TLS on apiPort.
+	plainAPIPort       = 8443
+	kopsControllerPort = 3988
+	sshPort            = 22
+	internalScheme     = "Internal"
+	defaultTLSPolicy   = "ELBSecurityPolicy-2016-08"
+)
+
+func (b *builder) addAPIAccess() {
+	masters, spec, access := b.securityGroups[manifest.RoleMaster], b.spec.API.LoadBalancer, b.spec.KubernetesAPIAccess
+	if spec == nil {
+		b.admitRanges("", access, masters, tcp(apiPort))
+		return
+	}
+	front := []engine.Ref{b.securityGroup("api-elb", "api ELB", spec.SecurityGroupOverride)}
+	b.admitRanges("", access, front, tcp(apiPort))
+	b.admitPathMTU("api-elb", access, front)
+	b.admit("https-elb-to-master", front, masters, tcp(apiPort))
+	b.admit("icmp-pmtu-elb-to-cp", front, masters, pathMTU)
+	b.admit("icmp-pmtu-cp-to-elb", masters, front, pathMTU)
+
+	placements := spec.Subnets
+	if placements == nil {
+		placements = b.balancerSubnets(spec.Type, b.withRole(manifest.RoleMaster, manifest.RoleAPIServer), false)
+	}
+	balancer := b.addBalancer("api", "spec.api.loadBalancer", spec.Type, placements, tasks.LoadBalancer{
+		SecurityGroups: append(front, cloud.Map(spec.AdditionalSecurityGroups, engine.Outside)...),
+		CrossZone:      spec.CrossZoneLoadBalancing, LogBucket: spec.AccessLog.Bucket, LogPrefix: spec.AccessLog.BucketPrefix,
+	})
+	servers := []manifest.Role{manifest.RoleMaster, manifest.RoleAPIServer}
+	plain := tasks.Listener{Port: apiPort, TargetGroup: b.addTargetGroup("tcp", tasks.TargetGroup{Protocol: "TCP", Port: apiPort}, servers...)}
+	if spec.SSLCertificate != "" {
+		plain.Port = plainAPIPort
+		b.admitRanges("", access, front, tcp(plainAPIPort))
+		b.addListener(balancer, tasks.Listener{
+			Port: apiPort, Certificate: spec.SSLCertificate, TLSPolicy: cmp.Or(spec.SSLPolicy, defaultTLSPolicy),
+			TargetGroup: b.addTargetGroup("tls", tasks.TargetGroup{Protocol: "TLS", Port: apiPort}, servers...),
+		})
+	}
+	b.addListener(balancer, plain)
+
+	// Without DNS, nodes find the control plane through the balancer.
+	if b.spec.Topology.DNS.Type == "None" {
+		b.admit("node-to-elb", b.securityGroups[manifest.RoleNode], front, everything)
+		b.admit("kops-controller-elb-to-cp", front, masters, tcp(kopsControllerPort))
+		b.addListener(balancer, tasks.Listener{Port: kopsControllerPort, TargetGroup: b.addTargetGroup("kops-controller",
+			tasks.TargetGroup{Protocol: "TCP", Port: kopsControllerPort, HealthPath: "/healthz"}, manifest.RoleMaster)})
+	}
+}
+
+func (b *builder) addBastionAccess() {
+	bastions, spec := b.securityGroups[manifest.RoleBastion], b.spec.Topology.Bastion.LoadBalancer
+	if bastions == nil {
+		return
+	}
+	front := []engine.Ref{b.securityGroup("bastion-elb", "bastion ELB", "")}
+	b.admitRanges("", b.spec.SSHAccess, front, tcp(sshPort))
+	b.admitPathMTU("ssh-nlb", b.spec.SSHAccess, front)
+	b.admit("", front, bastions, tcp(sshPort))
+	b.admit("", front, bastions, pathMTU)
+	b.admit("", bastions, front, pathMTU)
+	b.admit("", bastions, slices.Concat(b.securityGroups[manifest.RoleMaster], b.securityGroups[manifest.RoleNode]), tcp(sshPort))
+
+	balancer := b.addBalancer("bastion", "spec.topology.bastion", spec.Type, b.balancerSubnets(spec.Type, b.withRole(manifest.RoleBastion), true),
+		tasks.LoadBalancer{SecurityGroups: append(front, cloud.Map(spec.AdditionalSecurityGroups, engine.Outside)...)})
+	b.addListener(balancer, tasks.Listener{Port: sshPort, TargetGroup: b.addTargetGroup("bastion", tasks.TargetGroup{Protocol: "TCP", Port: sshPort}, manifest.RoleBastion)})
+}
+
+// balancerSubnets picks one subnet that suits the scheme in each zone, or only in the zones of the groups behind the balancer.
+func (b *builder) balancerSubnets(scheme string, behind []*manifest.InstanceGroup, theirZonesOnly bool) []manifest.LoadBalancerSubnet {
+	used, zones := map[string]bool{}, map[string]bool{}
+	for _, group := range behind {
+		for _, name := range group.Spec.Subnets {
+			used[name], zones[b.subnetSpecs[name].Zone] = true, true
+		}
+	}
+	score := func(s manifest.Subnet) int {
+		points := map[manifest.SubnetType]int{manifest.SubnetDualStack: 2, manifest.SubnetUtility: 1}[s.Type]
+		if used[s.Name] {
+			points++
+		}
+		return points
+	}
+	// An internal balancer goes in public subnets only where there are no others.
+	wantPublic := scheme != internalScheme || !slices.ContainsFunc(b.spec.Subnets, func(s manifest.Subnet) bool { return !s.Type.IsPublic() })
+	best := map[string]manifest.Subnet{}
+	for _, s := range b.spec.Subnets {
+		if s.Type.IsPublic() != wantPublic || s.CIDR+s.ID == "" || theirZonesOnly && !zones[s.Zone] {
+			continue
+		}
+		if other, ok := best[s.Zone]; !ok || cmp.Or(cmp.Compare(score(s), score(other)), cmp.Compare(other.Name, s.Name)) > 0 {
+			best[s.Zone] = s
+		}
+	}
+	return cloud.Map(slices.Sorted(maps.Keys(best)), func(zone string) manifest.LoadBalancerSubnet {
+		return manifest.LoadBalancerSubnet{Name: best[zone].Name}
+	})
+}
+
+func (b *builder) addBalancer(prefix, field, scheme string, subnets []manifest.LoadBalancerSubnet, balancer tasks.LoadBalancer) engine.Ref {
+	if len(subnets) == 0 {
+		b.refuse(b.Manifest.Source, field, "needs a subnet for its load balancer: add a Public or Utility one, or make the balancer Internal")
+	}
+	balancer.Meta, balancer.AWSName = b.own(b.qualified(prefix)), shortName(prefix, b.name)
+	balancer.Internal, balancer.DualStack = scheme == internalScheme, true
+	if !balancer.Internal {
+		balancer.After = b.afterGateway()
+	}
+	for _, s := range subnets {
+		balancer.Placements = append(balancer.Placements, tasks.Placement{Subnet: b.subnets[s.Name], AllocationID: s.AllocationID, PrivateIP: s.PrivateIPv4Address})
+		balancer.DualStack = balancer.DualStack && b.subnetSpecs[s.Name].IPv6CIDR != ""
+	}
+	return b.Add(balancer)
+}
+
+func (b *builder) addTargetGroup(prefix string, group tasks.TargetGroup, members ...manifest.Role) engine.Ref {
+	group.Meta, group.VPC, group.DrainSeconds, group.CloseDrained = b.own(shortName(prefix, b.name)), b.vpc, 30, true
+	ref := b.Add(group)
+	for _, role := range members {
+		b.targetGroups[role] = append(b.targetGroups[role], ref)
+	}
+	return ref
+}
+
+func (b *builder) addListener(balancer engine.Ref, listener tasks.Listener) {
+	listener.Meta, listener.Balancer = b.own(tasks.ListenerName(balancer, listener.Port)), balancer
+	b.Add(listener)
+}

@@ -1,0 +1,25 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/tasks"
+)
+
+func (b *builder) addEtcdVolumes() {
+	for _, cluster := range b.spec.EtcdClusters {
+		members := strings.Join(sortedSet(cloud.Map(cluster.Members, func(m manifest.EtcdMember) string { return m.Name })), ",")
+		for _, m := range cluster.Members {
+			group := b.Manifest.Groups[slices.IndexFunc(b.Manifest.Groups, func(g *manifest.InstanceGroup) bool { return g.Name == m.InstanceGroup })]
+			b.Add(tasks.EBSVolume{
+				Meta: b.own(b.qualified(m.Name+".etcd-"+cluster.Name), roleTags(manifest.RoleMaster), tags.Set{"k8s.io/etcd/" + cluster.Name: m.Name + "/" + members}),
+				Zone: b.subnetSpecs[group.Spec.Subnets[0]].Zone,
+				Disk: tasks.Disk{Type: m.VolumeType, Size: m.VolumeSize, IOPS: m.VolumeIOPS, Throughput: m.VolumeThroughput, Encrypted: m.EncryptedVolume, KMSKey: m.KMSKeyID},
+			})
+		}
+	}
+}

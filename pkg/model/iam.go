@@ -1,0 +1,106 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tasks"
+)
+
+// maxInlinePolicies is IAM's limit on a role's inline policies together, white space aside.
+const maxInlinePolicies = 10240
+
+var eksNodePolicies = []string{"AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy"}
+
+// addIAM adds a role and a profile for each kind of machine that does not bring its own.
+func (b *builder) addIAM() {
+	for _, role := range roles {
+		var groups []*manifest.InstanceGroup
+		var ownProfile []string
+		for _, g := range b.withRole(role) {
+			if g.Spec.IAM.Profile == "" {
+				groups = append(groups, g)
+			} else if eksOf(g) != nil {
+				ownProfile = append(ownProfile, g.Name)
+			}
+		}
+		if ownProfile != nil {
+			b.notice(fmt.Sprintf("upup makes no EKS access entry or policies for a group with its own instance profile (%s): its role must have them already", Few(ownProfile)))
+		}
+		if groups != nil {
+			b.addRole(role, groups)
+		}
+	}
+}
+
+func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) {
+	name, partition := roleName(kind, b.name), Partition(b.Manifest.Region)
+	managed := slices.Clone(b.spec.ExternalPolicies[kind.PolicyKey()])
+	var eksClusters, tokens []string
+	for _, g := range groups {
+		if given := eksOf(g); given != nil {
+			eksClusters = append(eksClusters, given.ClusterName)
+			managed = append(managed, cloud.Map(eksNodePolicies, func(p string) string { return "arn:" + partition + ":iam::aws:policy/" + p })...)
+		}
+		if boot := g.Spec.Bootstrap; boot != nil && boot.Kubeadm != nil {
+			tokens = append(tokens, b.parameterARN(boot.Kubeadm.TokenParameter))
+		}
+	}
+	role := b.Add(tasks.IAMRole{Meta: b.own(name), Trust: trustPolicy(partition), Boundary: b.spec.IAM.PermissionsBoundary, ManagedPolicies: sortedSet(managed)})
+	b.profiles[kind] = b.Add(tasks.IAMInstanceProfile{Meta: b.own(name), Role: role})
+	b.output(kind.PolicyKey()+"s_role_arn", role, engine.ARN)
+	b.output(kind.PolicyKey()+"s_role_name", role, engine.ID)
+
+	size := 0
+	addPolicy := func(name string, statements json.RawMessage) {
+		document := policyDocument(statements)
+		size += len(document)
+		b.grants[kind] = append(b.grants[kind], b.Add(tasks.IAMRolePolicy{Meta: tasks.Meta{Name: name}, Role: role, Document: document}))
+	}
+	// An adopted role keeps the policy of this name that kops wrote, which knows the cluster's add-ons.
+	if base := b.baseStatements(kind); base != nil && !b.adopted[role.Key.String()] {
+		addPolicy(name, encodeStatements(base))
+	}
+	if tokens != nil {
+		addPolicy("bootstrap."+name, encodeStatements([]Statement{Allow("ssm:GetParameter").On(sortedSet(tokens)...)}))
+	}
+	if extra := b.spec.AdditionalPolicies[kind.PolicyKey()]; strings.Contains(extra, "{") {
+		addPolicy("additional."+name, json.RawMessage(extra))
+	}
+	if size > maxInlinePolicies {
+		b.refuse(b.Manifest.Source, "spec.additionalPolicies."+kind.PolicyKey(),
+			fmt.Sprintf("brings the role's inline policies to %d characters, and IAM allows %d: move some to externalPolicies", size, maxInlinePolicies))
+	}
+	for _, cluster := range sortedSet(eksClusters) {
+		b.grants[kind] = append(b.grants[kind], b.Add(tasks.AccessEntry{Meta: b.own(name + "-in-" + cluster), EKSCluster: cluster, Role: role}))
+	}
+}
+
+func (b *builder) parameterARN(name string) string {
+	if strings.HasPrefix(name, "arn:") {
+		return name
+	}
+	return fmt.Sprintf("arn:%s:ssm:%s:*:parameter/%s", Partition(b.Manifest.Region), b.Manifest.Region, strings.TrimPrefix(name, "/"))
+}
+
+func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+func (b *builder) addSSHKey() {
+	b.key = engine.Outside(b.spec.SSHKeyName)
+	if b.Manifest.SSHPublicKey == "" {
+		return
+	}
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(b.Manifest.SSHPublicKey))
+	if err != nil {
+		b.refuse(b.Manifest.Source, "spec.sshKeyName", fmt.Sprintf("has an SSHCredential that cannot be read (%v): give one line of an OpenSSH public key", err))
+		return
+	}
+	b.key = b.Add(tasks.SSHKey{Meta: b.own("kubernetes." + b.name + "-" + ssh.FingerprintLegacyMD5(key)), PublicKey: b.Manifest.SSHPublicKey})
+}

@@ -1,0 +1,194 @@
+// Package model turns a cluster's manifests into tasks.
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/tasks"
+)
+
+// Inputs is what the model needs besides the manifest. Its zero value builds offline, with placeholders.
+type Inputs struct {
+	Owner tags.Owner
+	Resolved
+	// Adopted holds the keys of the templates and roles that were taken over from kops.
+	Adopted []string
+}
+
+// A Model is a cluster's tasks.
+type Model struct {
+	*tasks.Set
+	Manifest *manifest.Cluster
+	// Groups leaves out those that Karpenter manages.
+	Groups  []Group
+	Notices []string
+}
+
+// A Group ties an instance group to its tasks.
+type Group struct {
+	*manifest.InstanceGroup
+	// Tags go on the group's machines.
+	Tags    tags.Set
+	Scaling engine.Ref
+	// Templates has the group's own first, then one for each other architecture.
+	Templates []engine.Ref
+}
+
+type builder struct {
+	*Model
+	Inputs
+	name     string
+	spec     *manifest.ClusterSpec
+	adopted  map[string]bool
+	problems manifest.Problems
+
+	vpc, gateway engine.Ref
+	subnetSpecs  map[string]manifest.Subnet
+	subnets      map[string]engine.Ref
+	// routing lists, for each subnet, what must be in place before a machine there can reach anything.
+	routing        map[string][]engine.Ref
+	securityGroups map[manifest.Role][]engine.Ref
+	rules          map[string]bool
+	targetGroups   map[manifest.Role][]engine.Ref
+	profiles       map[manifest.Role]engine.Ref
+	grants         map[manifest.Role][]engine.Ref
+	key            engine.Ref
+}
+
+// Build returns the cluster's tasks, or every fault that stands in their way as manifest.Problems.
+func Build(cluster *manifest.Cluster, in Inputs) (*Model, error) {
+	in.Owner = cmp.Or(in.Owner, tags.Direct)
+	b := &builder{
+		Model: &Model{Set: tasks.NewSet(cluster.Name), Manifest: cluster}, Inputs: in,
+		name: cluster.Name, spec: &cluster.Spec, adopted: map[string]bool{},
+		subnetSpecs: map[string]manifest.Subnet{}, subnets: map[string]engine.Ref{}, routing: map[string][]engine.Ref{},
+		securityGroups: map[manifest.Role][]engine.Ref{}, rules: map[string]bool{}, targetGroups: map[manifest.Role][]engine.Ref{},
+		profiles: map[manifest.Role]engine.Ref{}, grants: map[manifest.Role][]engine.Ref{},
+	}
+	for _, key := range in.Adopted {
+		b.adopted[key] = true
+	}
+	b.notice(cluster.NotActedOn)
+	b.outputText("cluster_name", b.name)
+	b.outputText("region", cluster.Region)
+
+	b.addNetwork()
+	b.addRouting()
+	b.addSecurityGroups()
+	b.addAPIAccess()
+	b.addBastionAccess()
+	b.addIAM()
+	b.addSSHKey()
+	b.addEtcdVolumes()
+	b.addGroups()
+	b.checkTags()
+
+	slices.SortFunc(b.Outputs, func(x, y engine.Output) int { return cmp.Compare(x.Name, y.Name) })
+	return b.Model, b.problems.Err()
+}
+
+// Scope returns what to read of a cluster that is known only by its name.
+func Scope(cluster string) cloud.Scope {
+	scope := cloud.Scope{Cluster: cluster}
+	for _, role := range roles {
+		scope.Roles = append(scope.Roles, roleName(role, cluster))
+	}
+	for _, prefix := range []string{"api", "bastion"} {
+		scope.Balancers = append(scope.Balancers, shortName(prefix, cluster))
+	}
+	for _, prefix := range []string{"tcp", "tls", "kops-controller", "bastion"} {
+		scope.TargetGroups = append(scope.TargetGroups, shortName(prefix, cluster))
+	}
+	return scope
+}
+
+// Scope returns what to read to plan the model.
+func (m *Model) Scope() cloud.Scope {
+	scope := Scope(m.Cluster)
+	m.Ask(&scope)
+	return scope
+}
+
+// Locate places a task's refusal in the manifest.
+func (m *Model) Locate(refused []*engine.Refusal) manifest.Problems {
+	sources := map[engine.Key]manifest.Source{}
+	for _, g := range m.Groups {
+		for _, ref := range append([]engine.Ref{g.Scaling}, g.Templates...) {
+			sources[ref.Key] = g.Source
+		}
+	}
+	return cloud.Map(refused, func(r *engine.Refusal) manifest.Problem {
+		source, ok := sources[r.Key]
+		if !ok {
+			source = m.Manifest.Source
+		}
+		path := "spec." + r.Field
+		// A tag is one mistake, however many resources carry it.
+		if prefix, key, _ := strings.Cut(r.Field, "."); prefix == "tags" || prefix == "launchTags" {
+			for _, from := range []manifest.Source{source, m.Manifest.Source} {
+				if path = "spec.cloudLabels." + key; from.Has(path) {
+					return from.Problem(path, r.Message)
+				}
+			}
+		}
+		if r.Field != "" && source.Has(path) {
+			return source.Problem(path, r.Message)
+		}
+		problem := source.Problem(path, r.Error())
+		problem.Field = ""
+		return problem
+	})
+}
+
+func (b *builder) refuse(source manifest.Source, field, message string) {
+	b.problems = append(b.problems, source.Problem(field, message))
+}
+
+func (b *builder) notice(text string) {
+	if text != "" {
+		b.Notices = append(b.Notices, text)
+	}
+}
+
+// own describes one of the cluster's own resources.
+func (b *builder) own(name string, system ...tags.Set) tasks.Meta {
+	return tasks.Meta{Name: name, Tags: CloudTags(b.Manifest, name, system...).WithLedger(b.Owner)}
+}
+
+// qualified returns the name of a resource of the cluster.
+func (b *builder) qualified(name string) string { return name + "." + b.name }
+
+func (b *builder) outputText(name, text string) {
+	b.Outputs = append(b.Outputs, engine.Output{Name: name, Text: text})
+}
+
+func (b *builder) output(name string, ref engine.Ref, attr engine.Attr) {
+	b.Outputs = append(b.Outputs, engine.Output{Name: name, Refs: []engine.Ref{ref}, Attr: attr})
+}
+
+func (b *builder) outputList(name string, refs []engine.Ref) {
+	if len(refs) > 0 {
+		b.Outputs = append(b.Outputs, engine.Output{Name: name, Refs: refs, List: true})
+	}
+}
+
+// withRole returns the groups of a role, Karpenter's included.
+func (b *builder) withRole(wanted ...manifest.Role) []*manifest.InstanceGroup {
+	return slices.DeleteFunc(slices.Clone(b.Manifest.Groups), func(g *manifest.InstanceGroup) bool { return !slices.Contains(wanted, g.Spec.Role) })
+}
+
+// Few names the first of a list, and counts the rest.
+func Few(names []string) string {
+	const shown = 5
+	if len(names) <= shown+1 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

@@ -1,0 +1,64 @@
+package model
+
+import (
+	"encoding/base32"
+	"hash/fnv"
+	"strings"
+
+	"github.com/upup/upup/pkg/manifest"
+)
+
+// AWS's limits on the length of names.
+const (
+	maxRoleName     = 64
+	maxTemplateName = 128
+	maxBalancerName = 32
+	maxName         = 255
+)
+
+var roles = []manifest.Role{manifest.RoleMaster, manifest.RoleAPIServer, manifest.RoleNode, manifest.RoleBastion}
+
+// cut shortens a name that passes a limit as kops does, so that its clusters can be adopted.
+func cut(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	return withHash(name, limit)
+}
+
+func withHash(name string, limit int) string {
+	sum := fnv.New32a()
+	sum.Write([]byte(name))
+	suffix := "-" + strings.ToLower(base32.HexEncoding.EncodeToString(sum.Sum(nil)))[:6]
+	return name[:min(len(name), limit-len(suffix))] + suffix
+}
+
+// shortName names a balancer or a target group, which always has the hash.
+func shortName(prefix, cluster string) string {
+	return withHash(prefix+"-"+strings.ReplaceAll(cluster, ".", "-"), maxBalancerName)
+}
+
+func roleName(role manifest.Role, cluster string) string {
+	return cut(role.PolicyKey()+"s."+cluster, maxRoleName)
+}
+
+// GroupName returns the name in AWS of an instance group with a role.
+func GroupName(cluster, group string, role manifest.Role) string {
+	if role == manifest.RoleMaster || role == manifest.RoleAPIServer {
+		group += "." + role.PolicyKey() + "s"
+	}
+	return cut(group+"."+cluster, maxName)
+}
+
+// Partition returns the partition that a region's ARNs name.
+func Partition(region string) string {
+	for _, p := range [][2]string{
+		{"cn-", "aws-cn"}, {"us-gov-", "aws-us-gov"}, {"us-iso-", "aws-iso"}, {"us-isob-", "aws-iso-b"},
+		{"eu-isoe-", "aws-iso-e"}, {"us-isof-", "aws-iso-f"}, {"eusc-", "aws-eusc"},
+	} {
+		if strings.HasPrefix(region, p[0]) {
+			return p[1]
+		}
+	}
+	return "aws"
+}

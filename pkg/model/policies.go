@@ -1,0 +1,132 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tags"
+)
+
+// A Statement is one entry of an IAM policy.
+type Statement struct {
+	Effect    string
+	Action    []string
+	Resource  []string
+	Condition map[string]map[string][]string `json:",omitempty"`
+}
+
+// Allow returns a statement that allows the actions on anything.
+func Allow(actions ...string) Statement {
+	return Statement{Effect: "Allow", Action: sortedSet(actions), Resource: []string{"*"}}
+}
+
+// On narrows a statement to some resources.
+func (s Statement) On(resources ...string) Statement {
+	s.Resource = resources
+	return s
+}
+
+// When narrows a statement to requests in which a condition key has one of the values.
+func (s Statement) When(key string, values ...string) Statement {
+	equals := maps.Clone(s.Condition["StringEquals"])
+	if equals == nil {
+		equals = map[string][]string{}
+	}
+	equals[key] = values
+	s.Condition = map[string]map[string][]string{"StringEquals": equals}
+	return s
+}
+
+// Policy returns the statements as a policy document.
+func Policy(statements []Statement) string { return policyDocument(encodeStatements(statements)) }
+
+func encodeStatements(statements []Statement) json.RawMessage {
+	encoded, _ := json.Marshal(statements) // Strings always encode.
+	return encoded
+}
+
+// policyDocument wraps a list of statements, which the manifest's reader has found to be JSON.
+func policyDocument(statements json.RawMessage) string {
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, statements)
+	return `{"Version":"2012-10-17","Statement":` + compact.String() + "}"
+}
+
+func trustPolicy(partition string) string {
+	service := "ec2.amazonaws.com" + map[string]string{"aws-cn": ".cn"}[partition]
+	return policyDocument(fmt.Appendf(nil, `[{"Effect":"Allow","Principal":{"Service":%q},"Action":"sts:AssumeRole"}]`, service))
+}
+
+func in(service, names string) []string {
+	return cloud.Map(strings.Fields(names), func(name string) string { return service + ":" + name })
+}
+
+// baseStatements grants a kind of machine what the manifest shows that it needs, which for a plain node is nothing.
+func (b *builder) baseStatements(kind manifest.Role) []Statement {
+	if kind == manifest.RoleBastion {
+		return nil
+	}
+	var statements []Statement
+	if kind == manifest.RoleMaster {
+		statements = b.controlPlaneStatements()
+	}
+	if b.spec.IAM.AllowContainerRegistry {
+		statements = append(statements, Allow(in("ecr", "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer")...))
+	}
+	network := b.spec.Networking
+	// Amazon's plugin manages interfaces from each node, and Cilium from its operator on the control plane.
+	if network.AmazonVPC != nil || kind == manifest.RoleMaster && network.Cilium != nil && network.Cilium.IPAM == "eni" {
+		statements = append(statements,
+			Allow(in("ec2", `AssignPrivateIpAddresses UnassignPrivateIpAddresses CreateNetworkInterface DeleteNetworkInterface
+				AttachNetworkInterface DetachNetworkInterface ModifyNetworkInterfaceAttribute DescribeNetworkInterfaces
+				DescribeInstances DescribeInstanceTypes DescribeSubnets DescribeSecurityGroups DescribeTags DescribeVpcs`)...),
+			Allow("ec2:CreateTags").On(b.ec2ARN("network-interface")))
+	}
+	if network.Calico != nil { // It turns the source check off.
+		statements = append(statements, Allow("ec2:DescribeInstances"),
+			Allow("ec2:ModifyNetworkInterfaceAttribute").When("aws:ResourceTag/"+tags.ClusterKey, b.name))
+	}
+	if b.spec.IPv6Only() {
+		statements = append(statements, Allow("ec2:DescribeNetworkInterfaces"),
+			Allow("ec2:AssignIpv6Addresses").When("aws:ResourceTag/"+tags.ClusterKey, b.name))
+	}
+	return statements
+}
+
+func (b *builder) ec2ARN(resource string) string {
+	return fmt.Sprintf("arn:%s:ec2:%s:*:%s/*", Partition(b.Manifest.Region), b.Manifest.Region, resource)
+}
+
+// controlPlaneStatements serve etcd, the cloud controller, the volume driver and the
+// autoscaler. They may read the region, but write only what carries the cluster's tag.
+func (b *builder) controlPlaneStatements() []Statement {
+	const balancing = "elasticloadbalancing"
+	tagged, tagging := "aws:ResourceTag/"+tags.ClusterKey, "aws:RequestTag/"+tags.ClusterKey
+	return []Statement{
+		Allow(slices.Concat(
+			in("autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeScalingActivities DescribeTags"),
+			in("ec2", `DescribeAvailabilityZones DescribeInstances DescribeInstanceTypes DescribeLaunchTemplateVersions DescribeRegions
+				DescribeRouteTables DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVolumesModifications DescribeVpcs`),
+			in(balancing, "DescribeListeners DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeTargetGroups DescribeTargetHealth"),
+		)...),
+		Allow(slices.Concat(
+			in("autoscaling", "SetDesiredCapacity TerminateInstanceInAutoScalingGroup"),
+			in("ec2", `AttachVolume DetachVolume ModifyVolume DeleteVolume ModifyInstanceAttribute
+				AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress DeleteSecurityGroup`),
+			in(balancing, `AddTags ApplySecurityGroupsToLoadBalancer ConfigureHealthCheck CreateListener CreateLoadBalancerListeners
+				DeleteListener DeleteLoadBalancer DeleteLoadBalancerListeners DeleteTargetGroup DeregisterInstancesFromLoadBalancer DeregisterTargets
+				ModifyListener ModifyLoadBalancerAttributes ModifyTargetGroup RegisterInstancesWithLoadBalancer RegisterTargets`),
+		)...).When(tagged, b.name),
+		Allow(slices.Concat(in("ec2", "CreateSecurityGroup CreateVolume"), in(balancing, "AddTags CreateLoadBalancer CreateTargetGroup"))...).When(tagging, b.name),
+		Allow("ec2:CreateSecurityGroup").On(b.ec2ARN("vpc")),
+		Allow("ec2:CreateTags").When(tagging, b.name).When("ec2:CreateAction", "CreateSecurityGroup", "CreateVolume"),
+		Allow("kms:CreateGrant", "kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKeyWithoutPlaintext").
+			When("kms:ViaService", "ec2."+b.Manifest.Region+".amazonaws.com"),
+	}
+}

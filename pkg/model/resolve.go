@@ -1,0 +1,99 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/manifest"
+)
+
+// Resolved is what was looked up in AWS. A nil map was not looked up.
+type Resolved struct {
+	Images map[string]cloud.Image
+	// AllImages says that even the images which need no lookup were looked for.
+	AllImages     bool
+	Architectures map[string][]string
+	EKS           map[string]manifest.EKS
+}
+
+// Lookups lists what a cluster's model needs from AWS, each distinct thing once.
+type Lookups struct {
+	images, instanceTypes, eksClusters []string
+	thorough                           bool
+}
+
+// isSelfContained reports whether the manifest says all that a template needs to know of an image.
+func isSelfContained(g *manifest.InstanceGroup, image string) bool {
+	return g.Spec.RootDeviceName != "" && strings.HasPrefix(image, "ami-") && !strings.Contains(image, "/")
+}
+
+func isComplete(facts manifest.EKS) bool {
+	return facts.Endpoint != "" && facts.CertificateAuthority != "" && facts.ServiceCIDR != ""
+}
+
+// LookupsFor returns what the manifest leaves open. A thorough list also checks what it states: every image and instance type.
+func LookupsFor(cluster *manifest.Cluster, thorough bool) Lookups {
+	l := Lookups{thorough: thorough}
+	for _, g := range cluster.Groups {
+		if facts := eksOf(g); facts != nil && !isComplete(*facts) {
+			l.eksClusters = append(l.eksClusters, facts.ClusterName)
+		}
+		if g.Spec.Manager == manifest.ManagerKarpenter {
+			continue
+		}
+		machines := []manifest.Override{{InstanceType: g.Spec.MachineType}}
+		if mixed := g.Spec.MixedInstancesPolicy; mixed != nil {
+			machines = append(machines, mixed.Overrides...)
+		}
+		for _, machine := range machines {
+			if image := cmp.Or(machine.Image, g.Spec.Image); thorough || !isSelfContained(g, image) {
+				l.images = append(l.images, image)
+			}
+			l.instanceTypes = append(l.instanceTypes, machine.InstanceType)
+		}
+	}
+	return l
+}
+
+// NeedAWS reports whether there is anything to look up.
+func (l Lookups) NeedAWS() bool { return len(l.images)+len(l.eksClusters) > 0 }
+
+// NeedEKS reports whether an EKS cluster is among the lookups.
+func (l Lookups) NeedEKS() bool { return len(l.eksClusters) > 0 }
+
+// Resolve makes the lookups, side by side.
+func (l Lookups) Resolve(ctx context.Context, clients *cloud.Clients) (Resolved, error) {
+	resolved := Resolved{AllImages: l.thorough, EKS: map[string]manifest.EKS{}}
+	var lookups errgroup.Group
+	lookups.Go(func() (err error) {
+		resolved.Images, err = clients.Images(ctx, l.images)
+		return err
+	})
+	if l.thorough {
+		lookups.Go(func() (err error) {
+			resolved.Architectures, err = clients.Architectures(ctx, l.instanceTypes)
+			return err
+		})
+	}
+	lookups.Go(func() error {
+		clusters, err := clients.EKSClusters(ctx, l.eksClusters)
+		for name, c := range clusters {
+			if c.Endpoint == nil || c.CertificateAuthority == nil || c.KubernetesNetworkConfig == nil || c.ResourcesVpcConfig == nil {
+				continue // It is still being created.
+			}
+			resolved.EKS[name] = manifest.EKS{
+				Endpoint: *c.Endpoint, CertificateAuthority: aws.ToString(c.CertificateAuthority.Data),
+				ServiceCIDR:   cmp.Or(aws.ToString(c.KubernetesNetworkConfig.ServiceIpv6Cidr), aws.ToString(c.KubernetesNetworkConfig.ServiceIpv4Cidr)),
+				SecurityGroup: aws.ToString(c.ResourcesVpcConfig.ClusterSecurityGroupId),
+			}
+		}
+		return err
+	})
+	err := lookups.Wait()
+	return resolved, err
+}

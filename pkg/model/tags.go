@@ -1,0 +1,87 @@
+package model
+
+import (
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tags"
+)
+
+const (
+	labelPrefix = "k8s.io/cluster-autoscaler/node-template/label/"
+	taintPrefix = "k8s.io/cluster-autoscaler/node-template/taint/"
+)
+
+// roleLabels are the labels that kops's nodes take from their role.
+var roleLabels = map[manifest.Role][]string{
+	manifest.RoleMaster:    {"kops.k8s.io/kops-controller-pki", "node-role.kubernetes.io/control-plane", "node.kubernetes.io/exclude-from-external-load-balancers"},
+	manifest.RoleAPIServer: {"node-role.kubernetes.io/api-server"},
+	manifest.RoleNode:      {"node-role.kubernetes.io/node"},
+}
+
+// CloudTags returns the tags of a resource that belongs to no group, the ledger aside.
+func CloudTags(cluster *manifest.Cluster, name string, system ...tags.Set) tags.Set {
+	return tags.Merge(cluster.Spec.CloudLabels, tags.Merge(system...), identityTags(cluster, name))
+}
+
+// CloudTagsForInstanceGroup returns the tags of a group, its templates, and its
+// instances, volumes and interfaces, in every target. The ledger is added last.
+func CloudTagsForInstanceGroup(cluster *manifest.Cluster, group *manifest.InstanceGroup, owner tags.Owner) tags.Set {
+	return tags.Merge(cloud.Map(tagSources(cluster, group), func(s tagSource) tags.Set { return s.tags })...).WithLedger(owner)
+}
+
+// A tagSource is one of the places that a group's tags come from.
+type tagSource struct {
+	name string
+	tags tags.Set
+}
+
+// tagSources is in order: a later source wins.
+func tagSources(cluster *manifest.Cluster, group *manifest.InstanceGroup) []tagSource {
+	return []tagSource{
+		{"the cluster's cloudLabels", cluster.Spec.CloudLabels},
+		{"the machine template", group.TemplateTags},
+		{"the group's cloudLabels", group.Spec.CloudLabels},
+		{"node labels and taints", autoscalerTags(group)},
+		{"kops's system tags", systemTags(cluster, group)},
+	}
+}
+
+func identityTags(cluster *manifest.Cluster, name string) tags.Set {
+	return tags.Set{tags.NameKey: name, tags.ClusterKey: cluster.Name, tags.OwnershipKey(cluster.Name): tags.Owned}
+}
+
+func roleTags(role manifest.Role) tags.Set {
+	set := tags.Set{"k8s.io/role/" + role.PolicyKey(): "1"}
+	if role == manifest.RoleMaster {
+		set["k8s.io/role/control-plane"] = "1"
+	}
+	return set
+}
+
+// autoscalerTags tell the autoscaler what a node of the group would look like, so that it can scale from zero.
+func autoscalerTags(group *manifest.InstanceGroup) tags.Set {
+	set := tags.Set{}
+	for _, label := range roleLabels[group.Spec.Role] {
+		set[labelPrefix+label] = ""
+	}
+	for label, value := range group.Spec.NodeLabels {
+		set[labelPrefix+label] = value
+	}
+	for _, taint := range group.Spec.Taints {
+		set[taintPrefix+taint.Key] = taint.Value + ":" + taint.Effect
+	}
+	return set
+}
+
+func systemTags(cluster *manifest.Cluster, group *manifest.InstanceGroup) tags.Set {
+	set := roleTags(group.Spec.Role)
+	set[tags.GroupKey] = group.Name
+	if handler := cluster.Spec.NodeTerminationHandler; handler.Enabled && handler.EnableSQSTerminationDraining {
+		set[handler.ManagedASGTag] = ""
+	}
+	name := GroupName(cluster.Name, group.Name, group.Spec.Role)
+	if group.Spec.CloudLabels[tags.NameKey] == group.Name { // The one other name that kops allows.
+		name = group.Name
+	}
+	return tags.Merge(set, identityTags(cluster, name))
+}

@@ -1,0 +1,137 @@
+// Package plan turns a survey of the account into what a command will do, and carries that out.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/model"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/tasks"
+)
+
+// A Plan is data: what is shown is what Apply does.
+type Plan struct {
+	Version int             `json:"version"`
+	Cluster string          `json:"cluster"`
+	Notices []string        `json:"notices"`
+	Changes []engine.Change `json:"changes"`
+	// Orphans are ours, have left the manifest, and wait for --prune.
+	Orphans []engine.Key `json:"orphans,omitempty"`
+	// Kept lists what the command leaves in place.
+	Kept []Kept `json:"kept,omitempty"`
+	// Differences lists what an update would change after an adoption.
+	Differences []engine.Change `json:"differences,omitempty"`
+	Machines    Summary         `json:"machines"`
+
+	// Refusals lists every reason why the plan must not be applied.
+	Refusals []*engine.Refusal `json:"-"`
+	// Made is the record's list once the plan has been applied.
+	Made []string `json:"-"`
+
+	survey                   *tasks.Survey
+	writes, revokes, deletes []*tasks.Match
+	// strays are our instances that are in no group, to be terminated.
+	strays []string
+	// gone holds ids and names that go with what is deleted.
+	gone  []string
+	edits []edit
+	// sweep lists the tag edits that the machines need now, for those launched during the run.
+	sweep func(context.Context) ([]edit, error)
+}
+
+// Kept is a resource that stays, and why.
+type Kept struct {
+	engine.Key
+	Reason string `json:"reason"`
+}
+
+// A Summary counts what happens to running machines.
+type Summary struct {
+	Instances  int `json:"instancesRetagged"`
+	Volumes    int `json:"volumesRetagged"`
+	Interfaces int `json:"interfacesRetagged"`
+	// ToReplace counts the machines that will differ from their template. It is nil where the command does not look.
+	ToReplace *int `json:"toReplace,omitempty"`
+}
+
+func newPlan(cluster string, survey *tasks.Survey) *Plan {
+	return &Plan{Version: 1, Cluster: cluster, Notices: []string{}, Changes: []engine.Change{}, survey: survey}
+}
+
+// IsEmpty reports whether there is nothing to do.
+func (p *Plan) IsEmpty() bool { return len(p.Changes) == 0 }
+
+// Notice adds a notice, unless it is empty.
+func (p *Plan) Notice(text string) {
+	if text != "" {
+		p.Notices = append(p.Notices, text)
+	}
+}
+
+func (p *Plan) refuse(key engine.Key, message string) {
+	p.Refusals = append(p.Refusals, &engine.Refusal{Key: key, Message: message})
+}
+
+// Consent returns an error if the plan terminates running machines.
+func (p *Plan) Consent() error {
+	var names []string
+	total := 0
+	for _, change := range p.Changes {
+		if change.Terminates > 0 {
+			names, total = append(names, fmt.Sprintf("%d of %s", change.Terminates, change.Name)), total+change.Terminates
+		}
+	}
+	if total == 0 {
+		return nil
+	}
+	return fmt.Errorf("this terminates running machines without draining them (%s): add --allow-terminate to go ahead", model.Few(names))
+}
+
+// refuseOthers refuses, in one line for each owner, the resources that someone else manages.
+func (p *Plan) refuseOthers(others []*tasks.Match) {
+	byRemedy := map[string][]engine.Key{}
+	for _, m := range others {
+		byRemedy[remedyFor(m)] = append(byRemedy[remedyFor(m)], m.Key)
+	}
+	for _, remedy := range slices.Sorted(maps.Keys(byRemedy)) {
+		keys := byRemedy[remedy]
+		if len(keys) > 1 {
+			remedy = fmt.Sprintf("(like %s) %s", model.Few(cloud.Map(keys[1:], engine.Key.String)), remedy)
+		}
+		p.refuse(keys[0], remedy)
+	}
+}
+
+const stackKey = "aws:cloudformation:stack-name"
+
+// managerOf names the tool, other than kops or the direct target, that manages a live resource; or it returns "".
+func managerOf(m *tasks.Match) string {
+	live := m.Actual.Common().Tags
+	switch {
+	case live.Owner() == tags.Terraform:
+		return "Terraform"
+	case live.Owner() == tags.CloudFormation || live[stackKey] != "" && live.Owner() != tags.Direct:
+		return "CloudFormation"
+	case m.Parent != nil && !m.Ours:
+		return managerOf(m.Parent)
+	}
+	return ""
+}
+
+func remedyFor(m *tasks.Match) string {
+	switch manager := managerOf(m); {
+	case manager != "":
+		return fmt.Sprintf("is managed by %s: change it there, with --target=%s (`upup adopt cluster` takes over only from kops)", manager, strings.ToLower(manager))
+	case m.Belongs:
+		return "exists, but upup does not own it: if kops built it, take it over with `upup adopt cluster`"
+	}
+	return "has the name of a resource that is not this cluster's, which `upup adopt cluster` cannot take either: rename or remove one of the two"
+}
+
+func isTaggable(m *tasks.Match) bool { return m.Kind.Service != "" }
