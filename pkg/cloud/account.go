@@ -49,6 +49,12 @@ func LoadConfig(ctx context.Context, region string) (aws.Config, error) {
 	return loaded, nil
 }
 
+// ConfiguredRegion returns the region that the SDK's standard chain names, or "".
+func ConfiguredRegion(ctx context.Context) (string, error) {
+	loaded, err := config.LoadDefaultConfig(ctx)
+	return loaded.Region, err
+}
+
 // Connect returns clients whose calls are retried as the caller type describes.
 // Paced clients keep within AWS's published rate limits from the first call.
 func Connect(config aws.Config, region string, paced bool) *Clients {

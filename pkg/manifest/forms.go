@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -155,5 +156,13 @@ func (b *Bootstrap) parseText(text string) error {
 
 func (u *UserData) parseText(text string) error {
 	u.Text = text
+	return nil
+}
+
+// CheckClusterName is for a name that comes with no manifest.
+func CheckClusterName(name string) error {
+	if f := forms["clusterName"]; !f.matches(name) {
+		return fmt.Errorf("%q is not a cluster's name: write %s", name, f.want)
+	}
 	return nil
 }

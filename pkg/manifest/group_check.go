@@ -34,10 +34,6 @@ func (g *groupDocument) complete() {
 	if g.underKarpenter() && s.Role != RoleNode && s.Role != "" {
 		g.fail("spec.manager", "is Karpenter, which manages only Node groups: remove it")
 	}
-	const longestTemplateName = 128
-	if name := g.awsName(); len(name) > longestTemplateName && !g.underKarpenter() && (g.parent == nil || g.parent.sound("metadata.name")) {
-		g.fail("metadata.name", "gives a launch template name of %d characters, and AWS allows %d: shorten it or the cluster's name", len(name), longestTemplateName)
-	}
 }
 
 func (g *groupDocument) underKarpenter() bool { return g.spec.Manager == ManagerKarpenter }

@@ -100,7 +100,6 @@ var refusals = []struct{ text, want string }{
 	{withGroup("") + group(""), "metadata.name repeats the InstanceGroup"},
 	{cluster("") + namedGroup("a.b", "") + namedGroup("a-b", ""), "metadata.name gives the same"},
 	{cluster("") + namedGroup("'a:b'", ""), "metadata.name cannot be"},
-	{cluster("") + master(strings.Repeat("m", 120), ""), "metadata.name gives a launch template name of 130"},
 	{withGroup("role: null"), "spec.role is missing"},
 	{withGroup("role: Worker, warmPool: {}"), "spec.role cannot be"},
 	{withGroup("role: Master"), "spec.subnets is missing"},

@@ -33,7 +33,7 @@ func (b *builder) launchTemplate(g Group) tasks.LaunchTemplate {
 		template.IPv6Addresses = 1
 	}
 	if g.Spot {
-		template.Spot = &tasks.Spot{MaxPrice: spec.MaxPrice, DurationMinutes: spec.SpotDurationInMinutes, Interruption: spec.InstanceInterruptionBehavior}
+		template.Spot = &tasks.Spot{MaxPrice: spec.MaxPrice, Interruption: spec.InstanceInterruptionBehavior}
 	}
 	if g.TemplateKeyName != nil {
 		template.Key = engine.Outside(*g.TemplateKeyName)

@@ -63,7 +63,8 @@ func trustPolicy(partition string) string {
 	return policyDocument(fmt.Appendf(nil, `[{"Effect":"Allow","Principal":{"Service":%q},"Action":"sts:AssumeRole"}]`, service))
 }
 
-func in(service, names string) []string {
+// In returns the IAM actions of a service that names lists, with white space between them.
+func In(service, names string) []string {
 	return cloud.Map(strings.Fields(names), func(name string) string { return service + ":" + name })
 }
 
@@ -77,13 +78,13 @@ func (b *builder) baseStatements(kind manifest.Role) []Statement {
 		statements = b.controlPlaneStatements()
 	}
 	if b.spec.IAM.AllowContainerRegistry {
-		statements = append(statements, Allow(in("ecr", "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer")...))
+		statements = append(statements, Allow(In("ecr", "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer")...))
 	}
 	network := b.spec.Networking
 	// Amazon's plugin manages interfaces from each node, and Cilium from its operator on the control plane.
 	if network.AmazonVPC != nil || kind == manifest.RoleMaster && network.Cilium != nil && network.Cilium.IPAM == "eni" {
 		statements = append(statements,
-			Allow(in("ec2", `AssignPrivateIpAddresses UnassignPrivateIpAddresses CreateNetworkInterface DeleteNetworkInterface
+			Allow(In("ec2", `AssignPrivateIpAddresses UnassignPrivateIpAddresses CreateNetworkInterface DeleteNetworkInterface
 				AttachNetworkInterface DetachNetworkInterface ModifyNetworkInterfaceAttribute DescribeNetworkInterfaces
 				DescribeInstances DescribeInstanceTypes DescribeSubnets DescribeSecurityGroups DescribeTags DescribeVpcs`)...),
 			Allow("ec2:CreateTags").On(b.ec2ARN("network-interface")))
@@ -110,20 +111,20 @@ func (b *builder) controlPlaneStatements() []Statement {
 	tagged, tagging := "aws:ResourceTag/"+tags.ClusterKey, "aws:RequestTag/"+tags.ClusterKey
 	return []Statement{
 		Allow(slices.Concat(
-			in("autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeScalingActivities DescribeTags"),
-			in("ec2", `DescribeAvailabilityZones DescribeInstances DescribeInstanceTypes DescribeLaunchTemplateVersions DescribeRegions
+			In("autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeScalingActivities DescribeTags"),
+			In("ec2", `DescribeAvailabilityZones DescribeInstances DescribeInstanceTypes DescribeLaunchTemplateVersions DescribeRegions
 				DescribeRouteTables DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVolumesModifications DescribeVpcs`),
-			in(balancing, "DescribeListeners DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeTargetGroups DescribeTargetHealth"),
+			In(balancing, "DescribeListeners DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeTargetGroups DescribeTargetHealth"),
 		)...),
 		Allow(slices.Concat(
-			in("autoscaling", "SetDesiredCapacity TerminateInstanceInAutoScalingGroup"),
-			in("ec2", `AttachVolume DetachVolume ModifyVolume DeleteVolume ModifyInstanceAttribute
+			In("autoscaling", "SetDesiredCapacity TerminateInstanceInAutoScalingGroup"),
+			In("ec2", `AttachVolume DetachVolume ModifyVolume DeleteVolume ModifyInstanceAttribute
 				AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress DeleteSecurityGroup`),
-			in(balancing, `AddTags ApplySecurityGroupsToLoadBalancer ConfigureHealthCheck CreateListener CreateLoadBalancerListeners
+			In(balancing, `AddTags ApplySecurityGroupsToLoadBalancer ConfigureHealthCheck CreateListener CreateLoadBalancerListeners
 				DeleteListener DeleteLoadBalancer DeleteLoadBalancerListeners DeleteTargetGroup DeregisterInstancesFromLoadBalancer DeregisterTargets
 				ModifyListener ModifyLoadBalancerAttributes ModifyTargetGroup RegisterInstancesWithLoadBalancer RegisterTargets`),
 		)...).When(tagged, b.name),
-		Allow(slices.Concat(in("ec2", "CreateSecurityGroup CreateVolume"), in(balancing, "AddTags CreateLoadBalancer CreateTargetGroup"))...).When(tagging, b.name),
+		Allow(slices.Concat(In("ec2", "CreateSecurityGroup CreateVolume"), In(balancing, "AddTags CreateLoadBalancer CreateTargetGroup"))...).When(tagging, b.name),
 		Allow("ec2:CreateSecurityGroup").On(b.ec2ARN("vpc")),
 		Allow("ec2:CreateTags").When(tagging, b.name).When("ec2:CreateAction", "CreateSecurityGroup", "CreateVolume"),
 		Allow("kms:CreateGrant", "kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKeyWithoutPlaintext").

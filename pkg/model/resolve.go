@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -65,6 +66,17 @@ func (l Lookups) NeedAWS() bool { return len(l.images)+len(l.eksClusters) > 0 }
 
 // NeedEKS reports whether an EKS cluster is among the lookups.
 func (l Lookups) NeedEKS() bool { return len(l.eksClusters) > 0 }
+
+// Actions lists the IAM actions that the lookups need besides EC2's.
+func (l Lookups) Actions() (actions []string) {
+	if slices.ContainsFunc(l.images, func(name string) bool { return strings.HasPrefix(name, "ssm:") }) {
+		actions = append(actions, "ssm:GetParameters")
+	}
+	if l.NeedEKS() {
+		actions = append(actions, "eks:DescribeCluster")
+	}
+	return actions
+}
 
 // Resolve makes the lookups, side by side.
 func (l Lookups) Resolve(ctx context.Context, clients *cloud.Clients) (Resolved, error) {

@@ -43,7 +43,7 @@ func roleKey(role cloud.Role) string { return tasks.RefTo[tasks.IAMRole](*role.R
 
 // Adopt plans the ledger tags that make what kops built the direct target's, and says what an update would then change.
 func Adopt(ctx context.Context, m *model.Model, survey *tasks.Survey, clients *cloud.Clients) (*Plan, error) {
-	p := newPlan(m.Cluster, survey)
+	p := newPlan(survey)
 	p.Notices, p.Made = append(p.Notices, m.Notices...), m.Claims()
 	ledgerOf := func(desired tags.Set) func(tags.Set) tags.Set {
 		// Whatever an earlier ledger lists stays listed, so that an update can still remove it.
@@ -104,7 +104,7 @@ func (p *Plan) noteDifference(m *tasks.Match) {
 
 // CheckImport refuses to hand Terraform what is not the cluster's, what a stack holds, or what it would have to replace.
 func CheckImport(survey *tasks.Survey) *Plan {
-	p := newPlan(survey.Cluster, survey)
+	p := newPlan(survey)
 	var others []*tasks.Match
 	for _, m := range survey.Matches {
 		switch {

@@ -60,8 +60,15 @@ type Summary struct {
 	ToReplace *int `json:"toReplace,omitempty"`
 }
 
-func newPlan(cluster string, survey *tasks.Survey) *Plan {
-	return &Plan{Version: 1, Cluster: cluster, Notices: []string{}, Changes: []engine.Change{}, survey: survey}
+// Empty returns a plan with nothing in it.
+func Empty(cluster string) *Plan {
+	return &Plan{Version: 1, Cluster: cluster, Notices: []string{}, Changes: []engine.Change{}}
+}
+
+func newPlan(survey *tasks.Survey) *Plan {
+	p := Empty(survey.Cluster)
+	p.survey = survey
+	return p
 }
 
 // IsEmpty reports whether there is nothing to do.

@@ -117,7 +117,7 @@ func (p *Plan) deleteParts(doomed map[engine.Key]bool) {
 
 // Delete plans the removal of everything that the direct target owns of a cluster. The survey has no desired tasks.
 func Delete(survey *tasks.Survey, withVolumes bool) *Plan {
-	p := newPlan(survey.Cluster, survey)
+	p := newPlan(survey)
 	doomed := map[engine.Key]bool{}
 	var others []*tasks.Match
 	for _, m := range survey.Matches {

@@ -19,7 +19,7 @@ import (
 
 // Retag plans only the live tags of a cluster, whoever manages it. Each resource keeps its owner.
 func Retag(ctx context.Context, m *model.Model, survey *tasks.Survey, clients *cloud.Clients, drop []string) (*Plan, error) {
-	p := newPlan(m.Cluster, survey)
+	p := newPlan(survey)
 	found := false
 	for _, match := range survey.Matches {
 		if match.Desired == nil || !match.Belongs || !isTaggable(match) {
@@ -57,7 +57,7 @@ func (p *Plan) refuseWanted(desired tags.Set, drop []string) {
 
 // RetagCAPI plans the tags of a Cluster API cluster's machines.
 func RetagCAPI(ctx context.Context, cluster *manifest.CAPICluster, clients *cloud.Clients, drop []string) (*Plan, error) {
-	p := newPlan(cluster.Name, nil)
+	p := Empty(cluster.Name)
 	// The pool at the end is for machines that no other claims, such as the bastion.
 	pools := append(slices.Clone(cluster.Pools), manifest.CAPIPool{})
 	slices.SortStableFunc(pools, func(a, b manifest.CAPIPool) int { return cmp.Compare(len(b.Prefix), len(a.Prefix)) })

@@ -29,7 +29,7 @@ func (o UpdateOptions) admits(group string) bool {
 
 // Update plans the changes that make the account match the model. Its only I/O is to read old template versions.
 func Update(ctx context.Context, m *model.Model, survey *tasks.Survey, clients *cloud.Clients, options UpdateOptions) (*Plan, error) {
-	p := newPlan(m.Cluster, survey)
+	p := newPlan(survey)
 	p.Notices = append(p.Notices, m.Notices...)
 	p.checkSharedSubnets(m.Manifest)
 	others := slices.DeleteFunc(slices.Clone(survey.Matches), func(m *tasks.Match) bool {

@@ -62,9 +62,8 @@ func (m Metadata) tokens() string { return choose(m.RequireTokens, "required", "
 
 // Spot asks for Spot machines.
 type Spot struct {
-	MaxPrice        string
-	DurationMinutes int32
-	Interruption    string
+	MaxPrice     string
+	Interruption string
 }
 
 var taggedAtLaunch = []string{"instance", "network-interface", "volume"}
@@ -106,7 +105,6 @@ func (l LaunchTemplate) launchFields() engine.Fields {
 	if l.Spot != nil {
 		fields = append(fields,
 			engine.Text("spot.maxPrice", price(l.Spot.MaxPrice)),
-			engine.Number("spot.durationMinutes", l.Spot.DurationMinutes),
 			engine.Text("spot.interruption", cmp.Or(l.Spot.Interruption, "terminate")))
 	}
 	for _, v := range l.Volumes {

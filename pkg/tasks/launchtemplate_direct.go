@@ -47,7 +47,7 @@ func (l *Live) Launch(version cloud.TemplateVersion) (LaunchTemplate, bool) {
 	actual.UserData, _ = base64.StdEncoding.DecodeString(deref(data.UserData))
 	if market := deref(data.InstanceMarketOptions); market.MarketType == ec2types.MarketTypeSpot {
 		spot := deref(market.SpotOptions)
-		actual.Spot = &Spot{deref(spot.MaxPrice), deref(spot.BlockDurationMinutes), string(spot.InstanceInterruptionBehavior)}
+		actual.Spot = &Spot{deref(spot.MaxPrice), string(spot.InstanceInterruptionBehavior)}
 	}
 	for _, mapping := range data.BlockDeviceMappings {
 		if ebs := mapping.Ebs; ebs != nil {
@@ -121,7 +121,7 @@ func (l LaunchTemplate) fill(data *ec2types.RequestLaunchTemplateData, t *direct
 		data.InstanceMarketOptions = &ec2types.LaunchTemplateInstanceMarketOptionsRequest{
 			MarketType: ec2types.MarketTypeSpot,
 			SpotOptions: optional(ec2types.LaunchTemplateSpotMarketOptionsRequest{
-				MaxPrice: optional(spot.MaxPrice), BlockDurationMinutes: optional(spot.DurationMinutes),
+				MaxPrice:                     optional(spot.MaxPrice),
 				InstanceInterruptionBehavior: ec2types.InstanceInterruptionBehavior(spot.Interruption),
 			}),
 		}

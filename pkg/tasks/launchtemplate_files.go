@@ -74,7 +74,6 @@ func (s Spot) renderTerraform(market terraform.Body) {
 	if s != (Spot{}) {
 		options := market.Block("spot_options")
 		options.Optional("max_price", s.MaxPrice)
-		options.Positive("block_duration_minutes", s.DurationMinutes)
 		options.Optional("instance_interruption_behavior", s.Interruption)
 	}
 }
@@ -111,7 +110,7 @@ func (l LaunchTemplate) RenderCloudFormation(t *cloudformation.Template) error {
 		data.InstanceMarketOptions = &cfnec2.LaunchTemplate_InstanceMarketOptions{MarketType: new("spot")}
 		if *spot != (Spot{}) {
 			data.InstanceMarketOptions.SpotOptions = &cfnec2.LaunchTemplate_SpotOptions{
-				MaxPrice: optional(spot.MaxPrice), BlockDurationMinutes: optional(int(spot.DurationMinutes)), InstanceInterruptionBehavior: optional(spot.Interruption),
+				MaxPrice: optional(spot.MaxPrice), InstanceInterruptionBehavior: optional(spot.Interruption),
 			}
 		}
 	}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"bufio"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upup/upup/pkg/plan"
+	"github.com/upup/upup/pkg/report"
+)
+
+func (a *app) instancesCommand() *cobra.Command {
+	var onlyStale bool
+	cmd := &cobra.Command{
+		Use:   "instances [NAME]",
+		Short: "List a cluster's machines, and say which need replacing and why",
+		Long:  "A machine needs replacing when what it launched from differs from the manifest in more than tags.",
+		Example: `  upup get instances -f cluster.yaml
+  upup get instances --needs-update -o json --detailed-exitcode`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cluster, err := a.cluster(args, formatText, formatJSON)
+			if err != nil {
+				return err
+			}
+			machines, err := a.env().Instances(cmd.Context(), cluster)
+			if err != nil {
+				return err
+			}
+			a.pending = slices.ContainsFunc(machines, func(m plan.Machine) bool { return m.NeedsUpdate })
+			machines = slices.DeleteFunc(machines, func(m plan.Machine) bool { return onlyStale && !m.NeedsUpdate })
+			if a.output == formatJSON {
+				return report.JSON(a.stdout, struct {
+					Version   int            `json:"version"`
+					Instances []plan.Machine `json:"instances"`
+				}{1, machines})
+			}
+			out := bufio.NewWriter(a.stdout)
+			report.Machines(out, machines)
+			return out.Flush()
+		},
+	}
+	cmd.Flags().BoolVar(&onlyStale, "needs-update", false, "list only the machines that need replacing")
+	return cmd
+}
