@@ -130,8 +130,8 @@ func TestLag(t *testing.T) {
 		f.refused("InvalidGroup.NotFound")(f.ec2.DeleteSecurityGroup(ctx, group))
 		equal(f, "listed", len(must(f.ec2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: where("group-name", "late")})).SecurityGroups), 0)
 		must(f.iam.CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: nodes}))
-		err := f.refused("ValidationError")(f.asg.CreateAutoScalingGroup(ctx, groupInput(n, template, 1)))
-		equal(f, "blames the profile", strings.Contains(err.Error(), "Invalid IAM Instance Profile"), true)
+		text := f.refused("ValidationError")(f.asg.CreateAutoScalingGroup(ctx, groupInput(n, template, 1)))
+		equal(f, "blames the profile", strings.Contains(text, "Invalid IAM Instance Profile"), true)
 		nat := must(f.ec2.CreateNatGateway(ctx, &ec2.CreateNatGatewayInput{SubnetId: &n.subnets[0], AllocationId: address})).NatGateway
 		equal(f, "new NAT gateway", nat.State, "pending")
 		natState := func() types.NatGatewayState { return must(f.ec2.DescribeNatGateways(ctx, nil)).NatGateways[0].State }

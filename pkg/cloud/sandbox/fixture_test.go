@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -113,14 +114,14 @@ func codeOf(err error) string {
 	return ""
 }
 
-// refused takes a call's two results, and returns its error.
-func (f *fixture) refused(code string) func(any, error) error {
-	return func(_ any, err error) error {
+// refused takes a call's two results, and returns its error's text.
+func (f *fixture) refused(code string) func(any, error) string {
+	return func(_ any, err error) string {
 		f.Helper()
 		if codeOf(err) != code {
 			f.Errorf("got %v, want %s", err, code)
 		}
-		return err
+		return fmt.Sprint(err)
 	}
 }
 

@@ -170,8 +170,8 @@ func TestTagBatches(t *testing.T) {
 			"i-0fffffffffffffff0": "InvalidInstanceID.NotFound", "vol-0fffffffffffffff0": "InvalidVolume.NotFound",
 			"eni-0fffffffffffffff0": "InvalidNetworkInterfaceID.NotFound",
 		} {
-			err := f.refused(code)(f.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: append(ids, gone), Tags: tagList("a", "1")}))
-			equal(f, "the message names "+gone, strings.Contains(fmt.Sprint(err), gone), true)
+			text := f.refused(code)(f.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: append(ids, gone), Tags: tagList("a", "1")}))
+			equal(f, "the message names "+gone, strings.Contains(text, gone), true)
 			f.refused(code)(f.ec2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: append(ids, gone), Tags: tagList("a", "1")}))
 		}
 		equal(f, "tagged by a failed batch", len(f.instances(where("tag-key", "a"))), 0)
