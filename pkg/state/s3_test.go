@@ -208,7 +208,7 @@ func TestCutOffHolderStopsBeforeItsLeaseIsTaken(t *testing.T) {
 		}
 		time.Sleep(refusal.LapsesIn)
 		_, releaseNext := lock(next)
-		defer releaseNext()
+		defer func() { check(releaseNext()) }()
 		check(release())
 		if _, ok := errors.AsType[*HeldError](lockError(s)); !ok {
 			t.Error("the old holder released the new one's lease")
@@ -219,7 +219,7 @@ func TestCutOffHolderStopsBeforeItsLeaseIsTaken(t *testing.T) {
 func TestShortOutageKeepsTheLease(t *testing.T) {
 	inBubble(t, func(t *testing.T, account *sandbox.Account, s Store) {
 		held, release := lock(s)
-		defer release()
+		defer func() { check(release()) }()
 		onWrites(account, func(int32, func() error) error { return errDenied })
 		time.Sleep(trustedTerm - 3*time.Second)
 		account.Intercept(nil)
@@ -250,7 +250,7 @@ func TestStalledHolderReadsTheClock(t *testing.T) {
 func TestRemovedLockIsNoticed(t *testing.T) {
 	inBubble(t, func(t *testing.T, account *sandbox.Account, s Store) {
 		held, release := lock(s)
-		defer release()
+		defer func() { check(release()) }()
 		must(s3.NewFromConfig(account.Config()).DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: defaultBucket, Key: lockKey}))
 		time.Sleep(renewEvery + time.Second)
 		if cause := context.Cause(held); !errors.Is(cause, ErrLockLost) {

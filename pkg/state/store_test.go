@@ -69,7 +69,7 @@ func TestSaveLoadRemove(t *testing.T) {
 		}
 		check(s.Remove(ctx))
 		held, release := lock(s)
-		defer release()
+		defer func() { check(release()) }()
 		for _, region := range []string{"us-east-1", "eu-west-1"} {
 			saved := &Record{Cluster: "c", Region: region, Stacks: map[string]int{"nodes": 2}}
 			check(s.Save(held, saved))
@@ -137,7 +137,7 @@ func TestTenContenders(t *testing.T) {
 					}
 					time.Sleep(time.Second)
 				}
-				defer release()
+				defer func() { check(release()) }()
 				if inside.Add(1) > 1 {
 					t.Error("two holders at once")
 				}
