@@ -170,7 +170,8 @@ func (r *request) activity(g *group, description string) types.Activity {
 func terminateMember(r *request, in *autoscaling.TerminateInstanceInAutoScalingGroupInput) (*autoscaling.TerminateInstanceInAutoScalingGroupOutput, error) {
 	id := val(in.InstanceId)
 	g := r.Groups[val(r.Instances[id]).Is.Group]
-	if g == nil {
+	// The call cannot be made for a machine in a warm pool.
+	if g == nil || slices.ContainsFunc(g.Warm, func(m member) bool { return m.ID == id }) {
 		return nil, invalid("Instance Id not found - No managed instance found for instance ID: %s", id)
 	}
 	if val(in.ShouldDecrementDesiredCapacity) {
