@@ -94,6 +94,7 @@ Without --yes nothing is written to AWS.`,
 		verb("delete", "Delete a cluster's infrastructure", a.deleteCommand()),
 		verb("get", "List a cluster's machines", a.instancesCommand()),
 		verb("adopt", "Take over a cluster that kops built", a.adoptCommand()),
+		verb("rolling-update", "Replace a cluster's stale machines", a.rollingUpdateCommand()),
 		a.retagCommand(), a.validateCommand(), a.graphCommand(), a.iamPolicyCommand(), a.schemaCommand(), a.versionCommand(),
 	)
 	root.InitDefaultCompletionCmd()

@@ -1,0 +1,179 @@
+package roll
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/upup/upup/pkg/cloud"
+)
+
+// Actions are the IAM actions that a roll needs, beside those of a plan and of the lock.
+var Actions = []string{
+	"autoscaling:DescribeAutoScalingGroups",
+	"autoscaling:DescribeWarmPool",
+	"autoscaling:DetachInstances",
+	"autoscaling:TerminateInstanceInAutoScalingGroup",
+	"ec2:CreateTags",
+	"ec2:DeleteTags",
+	"ec2:DescribeInstances",
+	"ec2:TerminateInstances",
+}
+
+// SurgeTag goes on a machine just before a roll detaches it, and tells it from one that someone else detached.
+const SurgeTag = "upup/surged"
+
+const (
+	// settling is how long AWS is given to show a write that went unanswered.
+	settling      = 5 * time.Second
+	writeAttempts = 3
+	idsPerFilter  = 190
+)
+
+type instanceIndex map[string]*ec2types.Instance
+
+func isSurged(instance ec2types.Instance) bool { return cloud.EC2Tags(instance.Tags)[SurgeTag] != "" }
+
+func memberID(member asgtypes.Instance) string { return *member.InstanceId }
+
+// scalingGroups reads the groups, by their names in AWS.
+func (r *roller) scalingGroups(ctx context.Context, groups ...*group) (map[string]*asgtypes.AutoScalingGroup, error) {
+	list, err := r.Clients.GroupsNamed(ctx, cloud.Map(groups, func(g *group) string { return g.awsName })...)
+	if err != nil {
+		return nil, fmt.Errorf("reading the groups: %w", err)
+	}
+	live := cloud.Index(list, func(g asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName })
+	for _, g := range groups {
+		if live[g.awsName] == nil {
+			return nil, fmt.Errorf("the group %s has been deleted", g.awsName)
+		}
+	}
+	return live, nil
+}
+
+// instances reads those of the machines that are not terminated or shutting down.
+func (r *roller) instances(ctx context.Context, ids []string) (instanceIndex, error) {
+	list, err := cloud.InBatches(slices.Compact(slices.Sorted(slices.Values(ids))), idsPerFilter, func(batch []string) (found []ec2types.Instance, _ error) {
+		pages := ec2.NewDescribeInstancesPaginator(r.Clients.EC2, &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{
+			cloud.Filter("instance-id", batch...), cloud.Filter("instance-state-name", "pending", "running", "stopping", "stopped"),
+		}})
+		for pages.HasMorePages() {
+			page, err := pages.NextPage(ctx)
+			if err != nil {
+				return nil, fmt.Errorf("reading the machines: %w", err)
+			}
+			for _, reservation := range page.Reservations {
+				found = append(found, reservation.Instances...)
+			}
+		}
+		return found, nil
+	})
+	return cloud.Index(list, func(i ec2types.Instance) *string { return i.InstanceId }), err
+}
+
+func (r *roller) warmPool(ctx context.Context, g *group) (ids []string, _ error) {
+	pages := autoscaling.NewDescribeWarmPoolPaginator(r.Clients.AutoScaling, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &g.awsName})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("reading the warm pool: %w", err)
+		}
+		ids = append(ids, cloud.Map(page.Instances, memberID)...)
+	}
+	return ids, nil
+}
+
+// write makes a call unless the lock is lost or the run is stopping. ctx must be the held context itself.
+func write(ctx context.Context, call func() error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return call()
+}
+
+// expel makes a call that takes a member out of its group. If it fails, the member may have left all the same:
+// the reply was lost, or Spot or the autoscaler came first. Only a look can tell, and only then is a repeat safe.
+func (r *roller) expel(ctx context.Context, g *group, id string, hasLeft func(asgtypes.LifecycleState) bool, call func() error) error {
+	for attempt := 1; ; attempt++ {
+		live, err := r.scalingGroups(ctx, g)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(live[g.awsName].Instances, func(m asgtypes.Instance) bool { return *m.InstanceId == id && !hasLeft(m.LifecycleState) }) {
+			return nil
+		}
+		if err := g.checkProcesses(live[g.awsName]); err != nil {
+			return err
+		}
+		err = write(ctx, call)
+		if !cloud.IsUnsure(err) && !cloud.IsCode(err, "ValidationError") || attempt == writeAttempts {
+			return err
+		}
+		if err := cloud.Sleep(ctx, settling); err != nil {
+			return err
+		}
+	}
+}
+
+// detach takes a machine out of its group and leaves it running, so that the group launches another.
+func (r *roller) detach(ctx context.Context, g *group, m machine) error {
+	r.say("%s: detaching %s, so that its replacement starts first", g.name, m)
+	err := write(ctx, func() error {
+		return cloud.Err(r.Clients.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{m.id}, Tags: []ec2types.Tag{{Key: new(SurgeTag), Value: &g.name}}}))
+	})
+	// The next run knows a stale machine without the tag.
+	if err != nil && (!g.doomed[m.id] || !cloud.IsCode(err, "TagLimitExceeded")) {
+		return fmt.Errorf("tagging %s: %w", m, err)
+	}
+	err = r.expel(ctx, g, m.id, func(s asgtypes.LifecycleState) bool { return isLeaving(s) || isDetaching(s) }, func() error {
+		return cloud.Err(r.Clients.AutoScaling.DetachInstances(ctx, &autoscaling.DetachInstancesInput{
+			AutoScalingGroupName: &g.awsName, InstanceIds: []string{m.id}, ShouldDecrementDesiredCapacity: new(false),
+		}))
+	})
+	if err != nil {
+		return fmt.Errorf("detaching %s: %w", m, err)
+	}
+	r.surged[m.id] = true
+	return nil
+}
+
+// terminate ends a member through its group, which runs its hooks and pays no heed to scale-in protection.
+// Auto Scaling refuses that call for a detached or a warm machine.
+func (r *roller) terminate(ctx context.Context, g *group, m machine, isMember bool) (err error) {
+	if isMember {
+		err = r.expel(ctx, g, m.id, isLeaving, func() error {
+			return cloud.Err(r.Clients.AutoScaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
+				InstanceId: &m.id, ShouldDecrementDesiredCapacity: new(false),
+			}))
+		})
+	} else {
+		err = write(ctx, func() error {
+			return cloud.IgnoreGone(r.Clients.EC2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{m.id}}))
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("terminating %s: %w", m, err)
+	}
+	r.ended[m.id], r.replaced = true, append(r.replaced, m.id)
+	r.say("%s: terminated %s", g.name, m)
+	return nil
+}
+
+// untagStrays keeps a later detachment by someone else from passing for ours.
+func (r *roller) untagStrays(ctx context.Context) error {
+	for _, id := range r.plan.strays {
+		err := write(ctx, func() error {
+			return cloud.IgnoreGone(r.Clients.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{id}, Tags: []ec2types.Tag{{Key: new(SurgeTag)}}}))
+		})
+		if err != nil {
+			return fmt.Errorf("removing the tag %s from %s: %w", SurgeTag, id, err)
+		}
+	}
+	return nil
+}

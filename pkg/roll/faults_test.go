@@ -1,0 +1,200 @@
+package roll_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/aws/smithy-go"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/pkg/roll"
+	"github.com/upup/upup/pkg/state"
+	"github.com/upup/upup/pkg/tags"
+)
+
+var errRefused = &smithy.GenericAPIError{Code: "AccessDenied", Message: "refused by the test"}
+
+// A fault strikes one write. One that is fatal stands for a killed process: no later write lands.
+type fault struct {
+	strike func(next func() error, interrupt func()) error
+	fatal  bool
+}
+
+var faults = map[string]fault{
+	"refused":     {strike: func(func() error, func()) error { return errRefused }},
+	"unsent":      {strike: func(func() error, func()) error { return sandbox.ErrLostReply }},
+	"reply lost":  {strike: func(next func() error, _ func()) error { return errors.Join(next(), sandbox.ErrLostReply) }},
+	"interrupted": {strike: func(next func() error, interrupt func()) error { interrupt(); return next() }},
+	"killed":      {strike: func(next func() error, interrupt func()) error { interrupt(); return next() }, fatal: true},
+}
+
+// rollWith strikes the roll's nth write, and reports whether there was one.
+func (r *rig) rollWith(f fault, n int, force bool, after func(action string)) (struck bool, err error) {
+	ctx, interrupt := context.WithCancel(r.Context())
+	defer interrupt()
+	r.around = func(action string, next func() error) error {
+		defer after(action)
+		switch n--; {
+		case n == 0:
+			return f.strike(next, interrupt)
+		case n < 0 && f.fatal:
+			return errRefused
+		}
+		return next()
+	}
+	options := r.options()
+	options.Force = force
+	_, err = r.env().Roll(ctx, r.cluster, options)
+	r.watch(after)
+	return n <= 0, err
+}
+
+func TestAFaultAtEveryWrite(t *testing.T) {
+	specs := groups{
+		"master": sized("Master", 1), "warm": "role: Node, minSize: 1, maxSize: 2, warmPool: {minSize: 1}",
+		"nodes": sized("Node", 3, "rollingUpdate: {maxSurge: 1, maxUnavailable: 1}"),
+	}
+	for name, f := range faults {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for n, struck := 1, true; struck && !t.Failed(); n++ {
+				withRig(t, specs, func(r *rig) {
+					r.apply(newImage)
+					sizes, size, launched := r.sizes(), len(r.ids()), map[string]bool{}
+					var err error
+					struck, err = r.rollWith(f, n, false, func(action string) {
+						if running, working := r.count(booting, "nodes"); running > 4 || working < 2 {
+							r.Errorf("write %d: after %s, %d nodes run and %d work", n, action, running, working)
+						}
+						for _, id := range r.ids() {
+							launched[id] = true
+						}
+					})
+					if name == "interrupted" {
+						equal(r, fmt.Sprintf("write %d: nodes left marked after %v", n, err), r.marked(), nil)
+					}
+					_, err = r.roll(r.options())
+					r.ok(err)
+					r.finished()
+					equal(r, "sizes", r.sizes(), sizes)
+					equal(r, fmt.Sprintf("write %d: machines now, and ever", n), []int{len(r.ids()), len(launched)}, []int{size, 2 * size})
+				})
+			}
+		})
+	}
+}
+
+func TestAKilledForcedRollLeavesNothingOver(t *testing.T) {
+	for n, struck := 1, true; struck && !t.Failed(); n++ {
+		withRig(t, groups{"nodes": sized("Node", 2)}, func(r *rig) {
+			struck, _ = r.rollWith(faults["killed"], n, true, func(string) {})
+			must(r.roll(r.options()))
+			equal(r, "machines", len(r.ids()), 2)
+			r.finished()
+		})
+	}
+}
+
+func TestALostReplyFromAutoScalingStopsNothing(t *testing.T) {
+	withRig(t, groups{"surging": sized("Node", 2), "fixed": sized("Node", 2, inPlace)}, func(r *rig) {
+		r.apply(newImage)
+		calls := 0
+		r.around = func(action string, next func() error) error {
+			if !strings.HasPrefix(action, "autoscaling:") {
+				return next()
+			}
+			calls++
+			return errors.Join(next(), sandbox.ErrLostReply)
+		}
+		must(r.roll(r.options()))
+		equal(r, "calls", calls, 4)
+		r.finished()
+	})
+}
+
+func TestTheAPIServerIsAwayWithItsOnlyMachine(t *testing.T) {
+	withRig(t, groups{"master": sized("Master", 1), "nodes": sized("Node", 1)}, func(r *rig) {
+		r.apply(newImage)
+		r.kube.PrependReactor("*", "*", func(clienttesting.Action) (bool, runtime.Object, error) {
+			_, working := r.count(booting, "master")
+			return working == 0, nil, errors.New("connection refused")
+		})
+		must(r.roll(r.options()))
+		r.finished()
+	})
+}
+
+func (r *rig) setOwner(group string, owner tags.Owner) {
+	must(r.aws.AutoScaling.CreateOrUpdateTags(r.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []asgtypes.Tag{{
+		ResourceId: new(group + ".c.example.com"), ResourceType: new("auto-scaling-group"), PropagateAtLaunch: new(false),
+		Key: new(tags.LedgerKey), Value: new(tags.Set{}.WithLedger(owner)[tags.LedgerKey]),
+	}}}))
+}
+
+func TestTheLock(t *testing.T) {
+	for _, c := range []struct {
+		owner  tags.Owner
+		state  string
+		locked bool
+	}{
+		{tags.Direct, "", true},
+		{tags.Terraform, "", false},
+		{tags.CloudFormation, "s3://upup-" + sandbox.AccountID + "/elsewhere", true},
+	} {
+		t.Run(string(c.owner), func(t *testing.T) {
+			withRig(t, groups{"nodes": sized("Node", 1)}, func(r *rig) {
+				r.apply(newImage)
+				r.setOwner("nodes", c.owner)
+				r.state = c.state
+				r.account.ResetCalls()
+				options := r.options()
+				options.Starting = func(*roll.Plan) {
+					if !c.locked {
+						return
+					}
+					if _, err := r.roll(r.options()); !errors.As(err, new(*state.HeldError)) {
+						r.Errorf("a second roll got %v", err)
+					}
+				}
+				must(r.roll(options))
+				equal(r, "the lock was taken", r.account.Calls()["s3:PutObject"] > 0, c.locked)
+				r.finished()
+			})
+		})
+	}
+}
+
+func TestALostLockEndsAllWrites(t *testing.T) {
+	withRig(t, groups{"m1": sized("Master", 1), "nodes": sized("Node", 1)}, func(r *rig) {
+		r.apply(newImage)
+		var since time.Time
+		options := r.options()
+		options.Starting = func(*roll.Plan) {
+			since = time.Now()
+			r.account.Intercept(func(call sandbox.Call, next func() error) error {
+				if strings.HasPrefix(call.Action, "s3:") {
+					return errRefused
+				} else if call.Write {
+					return r.write(call.Action, next)
+				}
+				return next()
+			})
+		}
+		r.watch(func(action string) {
+			if time.Since(since) > 20*time.Second {
+				r.Errorf("%s was written after the lease had lapsed", action)
+			}
+		})
+		result, err := r.roll(options)
+		equal(r, "the lock was lost", errors.Is(err, state.ErrLockLost), true)
+		equal(r, "replaced", len(result.Replaced), 1)
+	})
+}

@@ -1,0 +1,99 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/roll"
+)
+
+// RollOptions shape a rolling update.
+type RollOptions struct {
+	roll.Selection
+	Yes bool
+	// Kubernetes is called only with Yes, and not for bastions alone. A nil one is --cloudonly.
+	Kubernetes                 func() (kubernetes.Interface, error)
+	DrainTimeout, ReadyTimeout time.Duration
+	// Starting, if set, is called with the plan once nothing stands in its way.
+	Starting func(*roll.Plan)
+	Progress func(done, total int, text string)
+}
+
+// A Rolled is a roll's plan and what came of it.
+type Rolled struct {
+	*roll.Plan
+	// Replaced has the ids of the machines that were terminated. It is nil if the roll did not start.
+	Replaced []string
+}
+
+// Roll replaces the cluster's stale machines, whoever built it. Without Yes, a refusal is left in the plan and is no error.
+func (e Env) Roll(ctx context.Context, cluster *manifest.Cluster, options RollOptions) (result Rolled, err error) {
+	j, err := e.newJob(ctx, cluster.Name, cluster.Region)
+	if err != nil {
+		return result, err
+	}
+	if result.Plan, err = e.planRoll(ctx, cluster, j.clients, options.Selection); err != nil || !options.Yes {
+		return result, err
+	}
+	if result.Refusal != nil {
+		return result, result.Refusal
+	}
+	settings := roll.Settings{Clients: j.clients, DrainTimeout: options.DrainTimeout, ReadyTimeout: options.ReadyTimeout, Progress: options.Progress}
+	if options.Kubernetes != nil && result.NeedsKubernetes() {
+		if settings.Kubernetes, err = options.Kubernetes(); err != nil {
+			return result, err
+		}
+	}
+	writes, err := result.Check(ctx, settings)
+	if err != nil {
+		return result, err
+	}
+	if !writes {
+		return result, result.Confirm(ctx, settings)
+	}
+
+	// A cluster that the direct target does not own may have no bucket, and a roll is no reason to make one.
+	if result.Direct || e.State != "" {
+		var release func() error
+		if ctx, release, err = j.lock(ctx); err != nil {
+			return result, err
+		}
+		defer func() { err = errors.Join(err, release()) }()
+		if result.Plan, err = e.planRoll(ctx, cluster, j.clients, options.Selection); err != nil {
+			return result, err
+		}
+		if result.Refusal != nil {
+			return result, result.Refusal
+		}
+	}
+	if options.Starting != nil {
+		options.Starting(result.Plan)
+	}
+	result.Replaced, err = result.Run(ctx, settings)
+	return result, err
+}
+
+// planRoll reads every group, chosen or not: the control plane's health and the kubeconfig's check need them.
+func (e Env) planRoll(ctx context.Context, cluster *manifest.Cluster, clients *cloud.Clients, selection roll.Selection) (*roll.Plan, error) {
+	r, machines, err := e.readFleet(ctx, cluster, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkGroups(r, selection.Groups); err != nil {
+		return nil, err
+	}
+	return roll.NewPlan(ctx, r.model, r.survey, clients, machines, selection)
+}
+
+func (j *job) lock(ctx context.Context) (held context.Context, release func() error, err error) {
+	store, err := j.store()
+	if err != nil {
+		return nil, nil, err
+	}
+	return store.Lock(ctx)
+}

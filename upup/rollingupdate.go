@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/upup/upup/pkg/plan"
+	"github.com/upup/upup/pkg/report"
+	"github.com/upup/upup/pkg/roll"
+	"github.com/upup/upup/pkg/run"
+)
+
+type rollFlags struct {
+	run.RollOptions
+	cloudOnly           bool
+	kubeconfig, context string
+}
+
+func (a *app) rollingUpdateCommand() *cobra.Command {
+	var f rollFlags
+	cmd := &cobra.Command{
+		Use:   "cluster [NAME]",
+		Short: "Replace the machines that differ from the manifest",
+		Long: `List, and with --yes replace, the machines that ` + "`upup get instances`" + ` calls stale: bastions, then the
+control plane one machine at a time, then each node group within its rollingUpdate bounds. Each node is drained
+first, and each replacement must be Ready before the next. A roll that is stopped goes on when it is run again.`,
+		Example: `  upup rolling-update cluster -f cluster.yaml
+  upup rolling-update cluster -f cluster.yaml --instance-group nodes --context prod --yes
+  upup rolling-update cluster -f cluster.yaml --sandbox .sandbox --cloudonly --yes`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.checkRollFlags(cmd, f); err != nil {
+				return err
+			}
+			cluster, err := a.cluster(args, formatText, formatJSON)
+			if err != nil {
+				return err
+			}
+			if !f.cloudOnly {
+				f.Kubernetes = func() (kubernetes.Interface, error) { return roll.Connect(f.kubeconfig, f.context) }
+			}
+			f.Starting = a.showRoll
+			f.Progress = func(done, total int, text string) {
+				fmt.Fprintf(a.stderr, "[%d/%d] %s\n", done, total, report.Safe(text))
+			}
+			result, err := a.env().Roll(cmd.Context(), cluster, f.RollOptions)
+			return a.finishRoll(cluster.Name, result, err, f.Yes)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&f.Yes, "yes", "y", false, "drain and terminate the machines")
+	flags.StringArrayVar(&f.Groups, "instance-group", nil, "roll only the group of this `name`; repeatable")
+	flags.BoolVar(&f.Force, "force", false, "replace machines that are not stale too")
+	flags.BoolVar(&f.cloudOnly, "cloudonly", false, "leave Kubernetes out: drain nothing, and wait only for InService")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, or ~/.kube/config)")
+	flags.StringVar(&f.context, "context", "", "the kubeconfig's context (default its current one)")
+	flags.DurationVar(&f.DrainTimeout, "drain-timeout", roll.DefaultTimeout, "how long a node's pods may take to leave")
+	flags.DurationVar(&f.ReadyTimeout, "ready-timeout", roll.DefaultTimeout, "how long a group may take to be whole and healthy")
+	return cmd
+}
+
+func (a *app) checkRollFlags(cmd *cobra.Command, f rollFlags) error {
+	for _, name := range []string{"kubeconfig", "context"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	switch {
+	case f.DrainTimeout <= 0 || f.ReadyTimeout <= 0:
+		return errors.New("--drain-timeout and --ready-timeout must be above zero, such as 10m")
+	case f.Yes && a.sandboxDir != "" && !f.cloudOnly && f.kubeconfig == "":
+		return errors.New("the sandbox's machines are in no cluster of the default kubeconfig: add --cloudonly, or name one with --kubeconfig")
+	}
+	return nil
+}
+
+// showRoll lists the machines to replace, unless the result is JSON, which is one document at the end.
+func (a *app) showRoll(p *roll.Plan) {
+	a.notice(p.Notices...)
+	switch {
+	case a.output != formatText:
+	case len(p.Machines) == 0:
+		fmt.Fprintln(a.stdout, "No machine needs replacing.")
+	default:
+		out := bufio.NewWriter(a.stdout)
+		defer out.Flush()
+		report.Machines(out, p.Machines)
+	}
+}
+
+func (a *app) finishRoll(cluster string, result run.Rolled, err error, yes bool) error {
+	started := result.Replaced != nil
+	if err != nil && !started {
+		return err
+	}
+	if result.Refusal != nil {
+		for _, line := range strings.Split(result.Refusal.Error(), "\n") {
+			result.Notices = append(result.Notices, "--yes would be refused: "+line)
+		}
+	}
+	if !started {
+		a.showRoll(result.Plan)
+	} else if a.output == formatText {
+		fmt.Fprintf(a.stdout, "Replaced %d of %s.\n", len(result.Replaced), report.Count(len(result.Machines), "machine"))
+	}
+	if a.pending = !yes && len(result.Machines) > 0; a.pending {
+		fmt.Fprintln(a.stderr, "Nothing was written. Add --yes to replace these.")
+	}
+	if a.output != formatJSON {
+		return err
+	}
+	document := struct {
+		Version   int            `json:"version"`
+		Cluster   string         `json:"cluster"`
+		Notices   []string       `json:"notices"`
+		Instances []plan.Machine `json:"instances"`
+		Replaced  []string       `json:"replaced"`
+		Error     string         `json:"error,omitempty"`
+	}{1, cluster, result.Notices, result.Machines, append([]string{}, result.Replaced...), ""}
+	if err != nil {
+		document.Error = err.Error()
+	}
+	return errors.Join(err, report.JSON(a.stdout, document))
+}
