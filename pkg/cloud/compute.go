@@ -121,9 +121,13 @@ func (c *Clients) GroupsNamed(ctx context.Context, names ...string) ([]asgtypes.
 	})
 }
 
+func (c *Clients) clusterGroups(ctx context.Context, cluster string) ([]asgtypes.AutoScalingGroup, error) {
+	owned := asgtypes.Filter{Name: new("tag:" + tags.OwnershipKey(cluster)), Values: []string{tags.Owned}}
+	return c.ListGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{Filters: []asgtypes.Filter{owned}})
+}
+
 func (r reading) readGroups(ctx context.Context) (err error) {
-	owned := asgtypes.Filter{Name: r.owned.Name, Values: []string{tags.Owned}}
-	if r.Groups, err = r.ListGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{Filters: []asgtypes.Filter{owned}}); err != nil {
+	if r.Groups, err = r.clusterGroups(ctx, r.scope.Cluster); err != nil {
 		return err
 	}
 	namesakes, err := r.GroupsNamed(ctx, missing(r.scope.Groups, r.Groups, groupName)...)

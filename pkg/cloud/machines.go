@@ -3,10 +3,17 @@ package cloud
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/upup/upup/pkg/tags"
 )
 
 // The tags that AWS puts on a machine at launch.
@@ -37,6 +44,55 @@ func (c *Clients) ReadMachines(ctx context.Context, key, value string) (*Machine
 	return machines, nil
 }
 
+// launchVisibility bounds the wait for EC2 to show a machine that its group already lists.
+const launchVisibility = 20 * time.Second
+
+// RereadMachines lists a cluster's machines again, and waits for those that its groups have launched since the snapshot.
+func (c *Clients) RereadMachines(ctx context.Context, cluster string, before *Snapshot) (machines *Machines, err error) {
+	var members []string
+	err = together(func() (err error) {
+		members, err = c.members(ctx, cluster)
+		return err
+	}, func() (err error) {
+		machines, err = c.ReadMachines(ctx, tags.OwnershipKey(cluster), tags.Owned)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	known := slices.Concat(Map(before.Groups, func(g asgtypes.AutoScalingGroup) []asgtypes.Instance { return g.Instances })...)
+	launched := missing(members, known, func(i asgtypes.Instance) *string { return i.InstanceId })
+	_, err = Wait(ctx, launchVisibility, func() (bool, error) {
+		err := c.completeMachines(ctx, machines, launched)
+		return len(missing(launched, machines.Instances, instanceID)) == 0, err
+	})
+	return machines, err
+}
+
+func instanceID(i types.Instance) *string { return i.InstanceId }
+
+// members lists the instances of a cluster's groups and warm pools that are not on their way out.
+func (c *Clients) members(ctx context.Context, cluster string) (ids []string, err error) {
+	groups, err := c.clusterGroups(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	lists, err := each(groups, func(group asgtypes.AutoScalingGroup) ([]asgtypes.Instance, error) {
+		if group.WarmPoolConfiguration == nil {
+			return group.Instances, nil
+		}
+		warm, err := all(ctx, autoscaling.NewDescribeWarmPoolPaginator(c.AutoScaling, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: group.AutoScalingGroupName}),
+			func(page *autoscaling.DescribeWarmPoolOutput) []asgtypes.Instance { return page.Instances })
+		return append(warm, group.Instances...), err
+	})
+	for _, member := range slices.Concat(lists...) {
+		if !strings.Contains(string(member.LifecycleState), "Terminat") {
+			ids = append(ids, *member.InstanceId)
+		}
+	}
+	return ids, err
+}
+
 func (c *Clients) listMachines(ctx context.Context, m *Machines, tagged types.Filter) error {
 	return together(
 		into(ctx, &m.Instances, c.instances, tagged),
@@ -47,7 +103,7 @@ func (c *Clients) listMachines(ctx context.Context, m *Machines, tagged types.Fi
 
 // completeMachines adds the members, volumes and interfaces that have lost the tag, or never had it.
 func (c *Clients) completeMachines(ctx context.Context, m *Machines, members []string) error {
-	err := lister[types.Instance](c.instances).complete(ctx, &m.Instances, "instance-id", members, func(i types.Instance) *string { return i.InstanceId })
+	err := lister[types.Instance](c.instances).complete(ctx, &m.Instances, "instance-id", members, instanceID)
 	if err != nil {
 		return err
 	}

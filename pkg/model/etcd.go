@@ -11,6 +11,9 @@ import (
 )
 
 func (b *builder) addEtcdVolumes() {
+	if len(b.Manifest.Groups) == 0 { // A Cluster given by itself has no groups to place its members in.
+		return
+	}
 	for _, cluster := range b.spec.EtcdClusters {
 		members := strings.Join(sortedSet(cloud.Map(cluster.Members, func(m manifest.EtcdMember) string { return m.Name })), ",")
 		for _, m := range cluster.Members {

@@ -113,6 +113,9 @@ func Scope(cluster string) cloud.Scope {
 func (m *Model) Scope() cloud.Scope {
 	scope := Scope(m.Cluster)
 	m.Ask(&scope)
+	for _, subnet := range m.Manifest.Spec.Subnets {
+		scope.Subnets = append(scope.Subnets, subnet.ID)
+	}
 	return scope
 }
 

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
@@ -41,7 +43,7 @@ func tagSources(cluster *manifest.Cluster, group *manifest.InstanceGroup) []tagS
 		{"the cluster's cloudLabels", cluster.Spec.CloudLabels},
 		{"the machine template", group.TemplateTags},
 		{"the group's cloudLabels", group.Spec.CloudLabels},
-		{"node labels and taints", autoscalerTags(group)},
+		{"node labels and taints", autoscalerTags(cluster, group)},
 		{"kops's system tags", systemTags(cluster, group)},
 	}
 }
@@ -59,9 +61,14 @@ func roleTags(role manifest.Role) tags.Set {
 }
 
 // autoscalerTags tell the autoscaler what a node of the group would look like, so that it can scale from zero.
-func autoscalerTags(group *manifest.InstanceGroup) tags.Set {
+func autoscalerTags(cluster *manifest.Cluster, group *manifest.InstanceGroup) tags.Set {
 	set := tags.Set{}
-	for _, label := range roleLabels[group.Spec.Role] {
+	labels := roleLabels[group.Spec.Role]
+	// Where some machines only serve the API, the control plane's are labelled as serving it too.
+	if group.Spec.Role == manifest.RoleMaster && slices.ContainsFunc(cluster.Groups, func(g *manifest.InstanceGroup) bool { return g.Spec.Role == manifest.RoleAPIServer }) {
+		labels = slices.Concat(labels, roleLabels[manifest.RoleAPIServer])
+	}
+	for _, label := range labels {
 		set[labelPrefix+label] = ""
 	}
 	for label, value := range group.Spec.NodeLabels {

@@ -35,26 +35,24 @@ type application struct {
 func (p *Plan) Apply(ctx context.Context, clients *cloud.Clients, progress Progress) engine.Outcome {
 	a := p.begin(clients, progress)
 
-	// A group's tags win over its template's at launch. They change only once the group is on the
-	// new version, or a machine could get a key from the old one and a ledger that no longer lists it.
-	var groupEdits, otherEdits []edit
+	// At launch a group's tags are laid over its template's. So its stale keys go before it moves to the new
+	// version, where the two sets together could pass the limit, and its new ledger comes after, or a
+	// machine could get a key from the old version with a ledger that no longer lists it.
+	var groupRemovals, groupPuts, otherEdits []edit
 	for _, e := range p.edits {
-		if e.Service == tags.AutoScaling {
-			groupEdits = append(groupEdits, e)
-		} else {
+		if e.Service != tags.AutoScaling {
 			otherEdits = append(otherEdits, e)
+			continue
 		}
+		removal, put := e, e
+		removal.Put, put.Remove = nil, nil
+		groupRemovals, groupPuts = append(groupRemovals, removal), append(groupPuts, put)
+		a.parts[e.change]++
 	}
 	var tagging sync.WaitGroup
 	tagging.Go(func() { a.retag(ctx, otherEdits) })
-	written := engine.Walk(ctx, cloud.Map(p.writes, func(m *tasks.Match) engine.Step {
-		return engine.Step{Key: m.Key, After: tasks.Needs(m.Desired), Run: func(ctx context.Context) error { return m.Apply(ctx, a.target) }}
-	}), a.finished)
-	unwritten := map[engine.Key]bool{}
-	for _, key := range slices.Concat(written.Skipped, cloud.Map(written.Failed, func(f engine.Failure) engine.Key { return f.Key })) {
-		unwritten[key] = true
-	}
-	a.retag(ctx, slices.DeleteFunc(groupEdits, func(e edit) bool { return unwritten[e.change] }))
+	written := engine.Walk(ctx, a.writeSteps(groupRemovals), a.finished)
+	a.retag(ctx, slices.DeleteFunc(groupPuts, func(e edit) bool { return a.isUnfinished(e.change, 1) }))
 	tagging.Wait()
 	a.sweepMachines(ctx)
 
@@ -71,6 +69,31 @@ func (p *Plan) Apply(ctx context.Context, clients *cloud.Clients, progress Progr
 	}
 	slices.SortFunc(a.outcome.Failed, func(x, y engine.Failure) int { return x.Key.Compare(y.Key) })
 	return a.outcome
+}
+
+// staleKeysGone is the step that takes stale keys off the groups.
+var staleKeysGone = engine.Key{Kind: "Tags"}
+
+func (a *application) writeSteps(groupRemovals []edit) []engine.Step {
+	steps := []engine.Step{{Key: staleKeysGone, Run: func(ctx context.Context) error {
+		a.retag(ctx, groupRemovals)
+		return nil
+	}}}
+	for _, m := range a.writes {
+		after := tasks.Needs(m.Desired)
+		if m.Kind.Service == tags.AutoScaling {
+			after = append(after, staleKeysGone)
+		}
+		steps = append(steps, engine.Step{Key: m.Key, After: after, Run: func(ctx context.Context) error { return m.Apply(ctx, a.target) }})
+	}
+	return steps
+}
+
+// isUnfinished reports whether a change has failed, or has more parts left than the given number.
+func (a *application) isUnfinished(key engine.Key, left int) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.failed[key] || a.parts[key] > left
 }
 
 func (p *Plan) begin(clients *cloud.Clients, progress Progress) *application {
@@ -133,8 +156,7 @@ func (a *application) retag(ctx context.Context, edits []edit) {
 
 // sweepMachines retags the machines that were launched while their tags were changing.
 func (a *application) sweepMachines(ctx context.Context) {
-	tagsChanged := len(a.edits) > 0 || slices.ContainsFunc(a.writes, func(m *tasks.Match) bool { return m.Actual != nil && m.Desired.Common().Group != "" })
-	if a.sweep == nil || !tagsChanged || ctx.Err() != nil {
+	if a.sweep == nil || len(a.edits) == 0 || ctx.Err() != nil {
 		return
 	}
 	edits, err := a.sweep(ctx)

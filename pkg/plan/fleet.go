@@ -233,7 +233,7 @@ func (f *Fleet) edits(machines *cloud.Machines, drop []string, tagsOf func(*mode
 func (p *Plan) retagFleet(f *Fleet, drop []string, tagsOf func(*model.Group) func(live tags.Set) tags.Set) {
 	p.retagMachines(f.edits(&f.survey.Machines, drop, tagsOf))
 	p.sweep = func(ctx context.Context) ([]edit, error) {
-		machines, err := f.clients.ReadMachines(ctx, tags.OwnershipKey(p.Cluster), tags.Owned)
+		machines, err := f.clients.RereadMachines(ctx, p.Cluster, f.survey.Snapshot)
 		if err != nil {
 			return nil, err
 		}

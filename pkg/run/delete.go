@@ -26,7 +26,7 @@ func (e Env) Delete(ctx context.Context, cluster, region string, options DeleteO
 		return Result{}, err
 	}
 	j.plan = func(ctx context.Context) (round, error) {
-		record, err := j.loadRecord(ctx)()
+		record, err := j.loadRecord(ctx)
 		if err != nil {
 			return round{}, err
 		}

@@ -41,7 +41,7 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 	results := make([]Retagged, len(input.Clusters)+len(input.CAPI))
 	var clusters errgroup.Group
 	clusters.SetLimit(clustersAtOnce)
-	start := func(i int, name, region string, planner func(*cloud.Clients) (*plan.Plan, error)) {
+	begin := func(i int, name, region string, planner func(*cloud.Clients) (*plan.Plan, error)) {
 		clusters.Go(func() error {
 			results[i].Cluster = name
 			results[i].Result, results[i].Err = e.retagOne(ctx, region, options.Yes, planner)
@@ -49,7 +49,7 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 		})
 	}
 	for i, cluster := range input.Clusters {
-		start(i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (*plan.Plan, error) {
+		begin(i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (*plan.Plan, error) {
 			offline, err := model.Build(cluster, model.Inputs{})
 			if err != nil {
 				return nil, err
@@ -62,7 +62,7 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 		})
 	}
 	for i, cluster := range input.CAPI {
-		start(len(input.Clusters)+i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (*plan.Plan, error) {
+		begin(len(input.Clusters)+i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (*plan.Plan, error) {
 			if err := model.CheckCAPITags(cluster).Err(); err != nil {
 				return nil, err
 			}

@@ -78,15 +78,12 @@ func (e Env) newJob(ctx context.Context, cluster, region string) (*job, error) {
 	})}, nil
 }
 
-// loadRecord returns a function that reads the record once.
-func (j *job) loadRecord(ctx context.Context) func() (*state.Record, error) {
-	return sync.OnceValues(func() (*state.Record, error) {
-		store, err := j.store()
-		if err != nil {
-			return nil, err
-		}
-		return store.Load(ctx)
-	})
+func (j *job) loadRecord(ctx context.Context) (*state.Record, error) {
+	store, err := j.store()
+	if err != nil {
+		return nil, err
+	}
+	return store.Load(ctx)
 }
 
 // run plans without the lock, so that a preview, a refusal and an idle run write nothing at all.

@@ -1,12 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
@@ -36,51 +34,60 @@ type reader struct {
 	// lookups is nil for a command that needs no images.
 	lookups *model.Lookups
 	// record is nil for a command that does without it.
-	record func() (*state.Record, error)
+	record func(context.Context) (*state.Record, error)
 	// adopting takes the account's word, over the record's, on whose user data a template holds.
 	adopting bool
 }
 
-// read makes the lookups, reads the record and takes the snapshot, all side by side, and then runs Find.
-func (r reader) read(ctx context.Context) (reading, error) {
+// start runs work in the background, and returns a function that waits for its result.
+func start[T any](work func() (T, error)) func() (T, error) {
 	var (
-		out      reading
-		resolved model.Resolved
-		snapshot *cloud.Snapshot
-		reads    errgroup.Group
+		value T
+		err   error
+		done  = make(chan struct{})
 	)
-	made := sync.OnceValues(func() (made []string, err error) {
+	go func() {
+		defer close(done)
+		value, err = work()
+	}()
+	return func() (T, error) {
+		<-done
+		return value, err
+	}
+}
+
+// read makes the lookups, reads the record and takes the snapshot, all side by side, and then runs Find.
+func (r reader) read(ctx context.Context) (out reading, err error) {
+	lookups := start(func() (model.Resolved, error) {
+		if r.lookups == nil {
+			return model.Resolved{}, nil
+		}
+		return r.lookups.Resolve(ctx, r.clients)
+	})
+	made := start(func() (made []string, err error) {
 		if r.record != nil {
-			if out.record, err = r.record(); out.record != nil {
+			if out.record, err = r.record(ctx); out.record != nil {
 				made = out.record.Made
 			}
 		}
 		return made, err
 	})
-	reads.Go(func() error { return cloud.Err(made()) })
 	scope := r.offline.Scope()
-	scope.Remembered = sync.OnceValues(func() (cloud.Remembered, error) {
+	scope.Remembered = start(func() (cloud.Remembered, error) {
 		claims, err := made()
 		return tasks.Remember(slices.Concat(claims, r.offline.Claims())), err
 	})
-	resolve := sync.OnceValue(func() (err error) {
-		if r.lookups != nil {
-			resolved, err = r.lookups.Resolve(ctx, r.clients)
+	// An EKS cluster's security group is one of the things to read, and only the lookup knows it.
+	if r.lookups != nil && r.lookups.NeedEKS() {
+		resolved, _ := lookups()
+		for _, facts := range resolved.EKS {
+			scope.SecurityGroupIDs = append(scope.SecurityGroupIDs, facts.SecurityGroup)
 		}
-		return err
-	})
-	reads.Go(resolve)
-	reads.Go(func() (err error) {
-		// An EKS cluster's security group is one of the things to read, and only the lookup knows it.
-		if r.lookups != nil && r.lookups.NeedEKS() && resolve() == nil {
-			for _, facts := range resolved.EKS {
-				scope.SecurityGroupIDs = append(scope.SecurityGroupIDs, facts.SecurityGroup)
-			}
-		}
-		snapshot, err = r.clients.Snapshot(ctx, scope)
-		return err
-	})
-	if err := reads.Wait(); err != nil {
+	}
+	snapshot, snapshotErr := r.clients.Snapshot(ctx, scope)
+	resolved, lookupErr := lookups()
+	claims, recordErr := made()
+	if err := cmp.Or(recordErr, lookupErr, snapshotErr); err != nil {
 		return out, err
 	}
 
@@ -91,10 +98,8 @@ func (r reader) read(ctx context.Context) (reading, error) {
 	if out.record != nil {
 		out.adopted = append(out.adopted, plan.StillLive(out.record.Adopted, snapshot)...)
 	}
-	var err error
 	out.model, err = model.Build(r.offline.Manifest, model.Inputs{Owner: r.owner, Resolved: resolved, Adopted: out.adopted})
 	out.problems, _ = errors.AsType[manifest.Problems](err)
-	claims, _ := made()
 	out.survey = tasks.NewSurvey(out.model.Set, snapshot, claims)
 	return out, nil
 }

@@ -61,7 +61,7 @@ func (e Env) manifestJob(ctx context.Context, cluster *manifest.Cluster, adoptin
 	}
 	lookups, facts := model.LookupsFor(cluster, true), cluster.Facts()
 	j.plan = func(ctx context.Context) (round, error) {
-		r, err := reader{j.clients, offline, tags.Direct, &lookups, j.loadRecord(ctx), adopting}.read(ctx)
+		r, err := reader{j.clients, offline, tags.Direct, &lookups, j.loadRecord, adopting}.read(ctx)
 		if err != nil {
 			return round{}, err
 		}

@@ -45,7 +45,7 @@ var autoscalingGroupKind = &Kind{
 	Writes: slices.Concat(
 		actions("autoscaling", "CreateAutoScalingGroup", "UpdateAutoScalingGroup", "EnableMetricsCollection", "DisableMetricsCollection",
 			"SuspendProcesses", "ResumeProcesses", "AttachLoadBalancers", "DetachLoadBalancers", "AttachLoadBalancerTargetGroups",
-			"DetachLoadBalancerTargetGroups", "PutWarmPool", "DeleteWarmPool", "PutLifecycleHook", "DeleteLifecycleHook"),
+			"DetachLoadBalancerTargetGroups", "PutWarmPool", "DescribeWarmPool", "DeleteWarmPool", "PutLifecycleHook", "DeleteLifecycleHook"),
 		// Auto Scaling tries the template out with the caller's rights.
 		[]string{"ec2:RunInstances", "iam:PassRole"}),
 	Deletes: actions("autoscaling", "DeleteAutoScalingGroup"),

@@ -75,7 +75,8 @@ func New() *Template {
 // empty stands for "", which goformation would leave out.
 const empty = "\x000"
 
-var intrinsicKey = regexp.MustCompile(`"(Ref|Fn::\w+)":`)
+// notText matches, in compact JSON, an intrinsic's key or an escaped NUL.
+var notText = regexp.MustCompile(`"(Ref|Fn::\w+)":|[^\\](\\\\)*\\u0000`)
 
 // Expressible returns an error if CloudFormation would not take the text as text.
 func Expressible(field, text string) error {
@@ -90,7 +91,7 @@ func Expressible(field, text string) error {
 
 // Document embeds compact JSON, such as a policy.
 func Document(field, text string) (json.RawMessage, error) {
-	if found := intrinsicKey.FindString(text); found != "" || strings.Contains(text, `\u0000`) {
+	if notText.MatchString(text) {
 		return nil, engine.Refuse(field, "has a Ref or Fn:: key or a NUL, which CloudFormation would not take as text: remove it, or use another target")
 	}
 	return json.RawMessage(text), nil

@@ -1,0 +1,347 @@
+# Written by upup from the cluster's manifest. Edit the manifest, not this file.
+
+terraform {
+  required_version = ">= 1.5.0"
+  required_providers {
+    aws = {
+      "source"  = "hashicorp/aws"
+      "version" = ">= 5.33.0"
+    }
+  }
+}
+
+provider "aws" {
+  region = "us-east-1"
+}
+
+locals {
+  cluster_name               = "shared-vpc.example.com"
+  node_autoscaling_group_ids = [aws_autoscaling_group.nodes-shared-vpc-example-com.id]
+  node_security_group_ids    = [aws_security_group.nodes-shared-vpc-example-com.id]
+  node_subnet_ids            = [aws_subnet.new-shared-vpc-example-com.id, "subnet-0123456789abcdef0"]
+  nodes_role_arn             = aws_iam_role.nodes-shared-vpc-example-com.arn
+  nodes_role_name            = aws_iam_role.nodes-shared-vpc-example-com.id
+  region                     = "us-east-1"
+  route_table_public_id      = aws_route_table.shared-vpc-example-com.id
+  subnet_ids                 = ["subnet-0123456789abcdef0"]
+  subnet_new_id              = aws_subnet.new-shared-vpc-example-com.id
+  subnet_old_id              = "subnet-0123456789abcdef0"
+  vpc_id                     = "vpc-0123456789abcdef0"
+}
+
+output "cluster_name" {
+  value = local.cluster_name
+}
+
+output "node_autoscaling_group_ids" {
+  value = local.node_autoscaling_group_ids
+}
+
+output "node_security_group_ids" {
+  value = local.node_security_group_ids
+}
+
+output "node_subnet_ids" {
+  value = local.node_subnet_ids
+}
+
+output "nodes_role_arn" {
+  value = local.nodes_role_arn
+}
+
+output "nodes_role_name" {
+  value = local.nodes_role_name
+}
+
+output "region" {
+  value = local.region
+}
+
+output "route_table_public_id" {
+  value = local.route_table_public_id
+}
+
+output "subnet_ids" {
+  value = local.subnet_ids
+}
+
+output "subnet_new_id" {
+  value = local.subnet_new_id
+}
+
+output "subnet_old_id" {
+  value = local.subnet_old_id
+}
+
+output "vpc_id" {
+  value = local.vpc_id
+}
+
+data "aws_internet_gateway" "vpc-0123456789abcdef0" {
+  filter {
+    name   = "attachment.vpc-id"
+    values = ["vpc-0123456789abcdef0"]
+  }
+}
+
+resource "aws_autoscaling_group" "nodes-shared-vpc-example-com" {
+  name                      = "nodes.shared-vpc.example.com"
+  min_size                  = 1
+  max_size                  = 1
+  vpc_zone_identifier       = ["subnet-0123456789abcdef0", aws_subnet.new-shared-vpc-example-com.id]
+  enabled_metrics           = ["GroupDesiredCapacity", "GroupInServiceInstances", "GroupMaxSize", "GroupMinSize", "GroupPendingInstances", "GroupStandbyInstances", "GroupTerminatingInstances", "GroupTotalInstances"]
+  metrics_granularity       = "1Minute"
+  suspended_processes       = []
+  protect_from_scale_in     = false
+  capacity_rebalance        = false
+  max_instance_lifetime     = 0
+  health_check_grace_period = 0
+  load_balancers            = []
+  target_group_arns         = []
+  launch_template {
+    id      = aws_launch_template.nodes-shared-vpc-example-com.id
+    version = aws_launch_template.nodes-shared-vpc-example-com.latest_version
+  }
+  tag {
+    key                 = "KubernetesCluster"
+    value               = "shared-vpc.example.com"
+    propagate_at_launch = true
+  }
+  tag {
+    key                 = "Name"
+    value               = "nodes.shared-vpc.example.com"
+    propagate_at_launch = true
+  }
+  tag {
+    key                 = "k8s.io/cluster-autoscaler/node-template/label/node-role.kubernetes.io/node"
+    value               = ""
+    propagate_at_launch = true
+  }
+  tag {
+    key                 = "k8s.io/role/node"
+    value               = "1"
+    propagate_at_launch = true
+  }
+  tag {
+    key                 = "kops.k8s.io/instancegroup"
+    value               = "nodes"
+    propagate_at_launch = true
+  }
+  tag {
+    key                 = "kubernetes.io/cluster/shared-vpc.example.com"
+    value               = "owned"
+    propagate_at_launch = true
+  }
+  tag {
+    key                 = "team"
+    value               = "platform"
+    propagate_at_launch = true
+  }
+  tag {
+    key                 = "upup/managed"
+    value               = "terraform:94UMHPo9hDRCRsNRLFwPeUpMPnGJgSzSL6i"
+    propagate_at_launch = true
+  }
+  depends_on = [aws_route_table_association.new-shared-vpc-example-com, aws_route.route-0-0-0-0--0, aws_route.route-__--0]
+}
+
+resource "aws_iam_instance_profile" "nodes-shared-vpc-example-com" {
+  name = "nodes.shared-vpc.example.com"
+  role = aws_iam_role.nodes-shared-vpc-example-com.id
+  tags = {
+    "KubernetesCluster"                            = "shared-vpc.example.com"
+    "Name"                                         = "nodes.shared-vpc.example.com"
+    "kubernetes.io/cluster/shared-vpc.example.com" = "owned"
+    "team"                                         = "platform"
+    "upup/managed"                                 = "terraform:Po9hDRCRsNnGJgSzSL6i"
+  }
+}
+
+resource "aws_iam_role" "nodes-shared-vpc-example-com" {
+  name               = "nodes.shared-vpc.example.com"
+  assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.shared-vpc.example.com_policy")
+  tags = {
+    "KubernetesCluster"                            = "shared-vpc.example.com"
+    "Name"                                         = "nodes.shared-vpc.example.com"
+    "kubernetes.io/cluster/shared-vpc.example.com" = "owned"
+    "team"                                         = "platform"
+    "upup/managed"                                 = "terraform:Po9hDRCRsNnGJgSzSL6i"
+  }
+}
+
+resource "aws_launch_template" "nodes-shared-vpc-example-com" {
+  name          = "nodes.shared-vpc.example.com"
+  image_id      = "ami-0f3caa1cf4417e51b"
+  instance_type = "m5.large"
+  block_device_mappings {
+    device_name = "/dev/xvda"
+    ebs {
+      volume_type           = "gp3"
+      volume_size           = 128
+      iops                  = 3000
+      throughput            = 125
+      encrypted             = true
+      delete_on_termination = true
+    }
+  }
+  iam_instance_profile {
+    name = aws_iam_instance_profile.nodes-shared-vpc-example-com.id
+  }
+  metadata_options {
+    http_endpoint               = "enabled"
+    http_tokens                 = "required"
+    http_put_response_hop_limit = 1
+    http_protocol_ipv6          = "disabled"
+    instance_metadata_tags      = "disabled"
+  }
+  monitoring {
+    enabled = false
+  }
+  network_interfaces {
+    associate_public_ip_address = true
+    delete_on_termination       = true
+    ipv6_address_count          = 0
+    security_groups             = [aws_security_group.nodes-shared-vpc-example-com.id]
+  }
+  tag_specifications {
+    resource_type = "instance"
+    tags = {
+      "KubernetesCluster"                                                          = "shared-vpc.example.com"
+      "Name"                                                                       = "nodes.shared-vpc.example.com"
+      "k8s.io/cluster-autoscaler/node-template/label/node-role.kubernetes.io/node" = ""
+      "k8s.io/role/node"                                                           = "1"
+      "kops.k8s.io/instancegroup"                                                  = "nodes"
+      "kubernetes.io/cluster/shared-vpc.example.com"                               = "owned"
+      "team"                                                                       = "platform"
+      "upup/managed"                                                               = "terraform:94UMHPo9hDRCRsNRLFwPeUpMPnGJgSzSL6i"
+    }
+  }
+  tag_specifications {
+    resource_type = "network-interface"
+    tags = {
+      "KubernetesCluster"                                                          = "shared-vpc.example.com"
+      "Name"                                                                       = "nodes.shared-vpc.example.com"
+      "k8s.io/cluster-autoscaler/node-template/label/node-role.kubernetes.io/node" = ""
+      "k8s.io/role/node"                                                           = "1"
+      "kops.k8s.io/instancegroup"                                                  = "nodes"
+      "kubernetes.io/cluster/shared-vpc.example.com"                               = "owned"
+      "team"                                                                       = "platform"
+      "upup/managed"                                                               = "terraform:94UMHPo9hDRCRsNRLFwPeUpMPnGJgSzSL6i"
+    }
+  }
+  tag_specifications {
+    resource_type = "volume"
+    tags = {
+      "KubernetesCluster"                                                          = "shared-vpc.example.com"
+      "Name"                                                                       = "nodes.shared-vpc.example.com"
+      "k8s.io/cluster-autoscaler/node-template/label/node-role.kubernetes.io/node" = ""
+      "k8s.io/role/node"                                                           = "1"
+      "kops.k8s.io/instancegroup"                                                  = "nodes"
+      "kubernetes.io/cluster/shared-vpc.example.com"                               = "owned"
+      "team"                                                                       = "platform"
+      "upup/managed"                                                               = "terraform:94UMHPo9hDRCRsNRLFwPeUpMPnGJgSzSL6i"
+    }
+  }
+  tags = {
+    "KubernetesCluster"                                                          = "shared-vpc.example.com"
+    "Name"                                                                       = "nodes.shared-vpc.example.com"
+    "k8s.io/cluster-autoscaler/node-template/label/node-role.kubernetes.io/node" = ""
+    "k8s.io/role/node"                                                           = "1"
+    "kops.k8s.io/instancegroup"                                                  = "nodes"
+    "kubernetes.io/cluster/shared-vpc.example.com"                               = "owned"
+    "team"                                                                       = "platform"
+    "upup/managed"                                                               = "terraform:94UMHPo9hDRCRsNRLFwPeUpMPnGJgSzSL6i"
+  }
+}
+
+resource "aws_route" "route-0-0-0-0--0" {
+  route_table_id         = aws_route_table.shared-vpc-example-com.id
+  destination_cidr_block = "0.0.0.0/0"
+  gateway_id             = data.aws_internet_gateway.vpc-0123456789abcdef0.id
+}
+
+resource "aws_route" "route-__--0" {
+  route_table_id              = aws_route_table.shared-vpc-example-com.id
+  destination_ipv6_cidr_block = "::/0"
+  gateway_id                  = data.aws_internet_gateway.vpc-0123456789abcdef0.id
+}
+
+resource "aws_route_table" "shared-vpc-example-com" {
+  vpc_id = "vpc-0123456789abcdef0"
+  tags = {
+    "KubernetesCluster"                            = "shared-vpc.example.com"
+    "Name"                                         = "shared-vpc.example.com"
+    "kubernetes.io/cluster/shared-vpc.example.com" = "owned"
+    "kubernetes.io/kops/role"                      = "public"
+    "team"                                         = "platform"
+    "upup/managed"                                 = "terraform:Po9hDRCRsNjZP7bnGJgSzSL6i"
+  }
+}
+
+resource "aws_route_table_association" "new-shared-vpc-example-com" {
+  subnet_id      = aws_subnet.new-shared-vpc-example-com.id
+  route_table_id = aws_route_table.shared-vpc-example-com.id
+}
+
+resource "aws_security_group" "nodes-shared-vpc-example-com" {
+  name        = "nodes.shared-vpc.example.com"
+  description = "Security group for nodes"
+  vpc_id      = "vpc-0123456789abcdef0"
+  tags = {
+    "KubernetesCluster"                            = "shared-vpc.example.com"
+    "Name"                                         = "nodes.shared-vpc.example.com"
+    "kubernetes.io/cluster/shared-vpc.example.com" = "owned"
+    "team"                                         = "platform"
+    "upup/managed"                                 = "terraform:Po9hDRCRsNnGJgSzSL6i"
+  }
+}
+
+resource "aws_security_group_rule" "from-nodes-shared-vpc-example-com-egress-all-0to0-0-0-0-0--0" {
+  security_group_id = aws_security_group.nodes-shared-vpc-example-com.id
+  type              = "egress"
+  protocol          = "-1"
+  from_port         = 0
+  to_port           = 0
+  cidr_blocks       = ["0.0.0.0/0"]
+}
+
+resource "aws_security_group_rule" "from-nodes-shared-vpc-example-com-egress-all-0to0-__--0" {
+  security_group_id = aws_security_group.nodes-shared-vpc-example-com.id
+  type              = "egress"
+  protocol          = "-1"
+  from_port         = 0
+  to_port           = 0
+  ipv6_cidr_blocks  = ["::/0"]
+}
+
+resource "aws_security_group_rule" "from-nodes-shared-vpc-example-com-ingress-all-0to0-nodes-shared-vpc-example-com" {
+  security_group_id        = aws_security_group.nodes-shared-vpc-example-com.id
+  type                     = "ingress"
+  protocol                 = "-1"
+  from_port                = 0
+  to_port                  = 0
+  source_security_group_id = aws_security_group.nodes-shared-vpc-example-com.id
+  description              = "upup shared-vpc.example.com"
+}
+
+resource "aws_subnet" "new-shared-vpc-example-com" {
+  vpc_id                                         = "vpc-0123456789abcdef0"
+  availability_zone                              = "us-east-1b"
+  cidr_block                                     = "10.0.128.0/20"
+  ipv6_native                                    = false
+  assign_ipv6_address_on_creation                = false
+  enable_dns64                                   = false
+  private_dns_hostname_type_on_launch            = "resource-name"
+  enable_resource_name_dns_a_record_on_launch    = true
+  enable_resource_name_dns_aaaa_record_on_launch = false
+  tags = {
+    "KubernetesCluster"                            = "shared-vpc.example.com"
+    "Name"                                         = "new.shared-vpc.example.com"
+    "SubnetType"                                   = "Public"
+    "kubernetes.io/cluster/shared-vpc.example.com" = "owned"
+    "kubernetes.io/role/elb"                       = "1"
+    "kubernetes.io/role/internal-elb"              = "1"
+    "team"                                         = "platform"
+    "upup/managed"                                 = "terraform:4S1NHAzgjIPo9hDRCRsNnGJgSqdf4UzSL6i"
+  }
+}
