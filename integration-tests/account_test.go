@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/netip"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,9 +67,6 @@ func (w *world) read() account {
 			ec2types.Vpc
 			DNS, Hostnames *ec2types.AttributeBooleanValue
 		}{v, attribute("enableDnsSupport").EnableDnsSupport, attribute("enableDnsHostnames").EnableDnsHostnames})
-		for _, block := range v.Ipv6CidrBlockAssociationSet {
-			names[strings.TrimSuffix(strings.TrimSuffix(*block.Ipv6CidrBlock, "/56"), "00::")] = "range:"
-		}
 	}
 	for _, v := range ok(c.DescribeDhcpOptions(ctx, nil)).DhcpOptions {
 		tagged("dhcp", v.DhcpOptionsId, v.Tags, v)
@@ -100,7 +99,7 @@ func (w *world) read() account {
 		if peer == nil {
 			peer = new(names[*v.ReferencedGroupInfo.GroupId])
 		}
-		add("rule", nil, fmt.Sprint(names[*v.GroupId], *v.IsEgress, *v.IpProtocol, aws.ToInt32(v.FromPort), aws.ToInt32(v.ToPort), *peer), v)
+		add("rule", nil, fmt.Sprintf("%s, egress %t, %s %d %d, %s", names[*v.GroupId], *v.IsEgress, *v.IpProtocol, aws.ToInt32(v.FromPort), aws.ToInt32(v.ToPort), *peer), v)
 	}
 	for _, v := range ok(c.DescribeKeyPairs(ctx, nil)).KeyPairs {
 		add("key", nil, *v.KeyName, v)
@@ -135,17 +134,27 @@ func (w *world) read() account {
 	}
 	ids, all := strings.NewReplacer(pairs...), account{}
 	for _, i := range items {
-		key := ids.Replace(i.key)
+		key := withinVPC(ids.Replace(i.key))
 		for all[key] != nil {
 			key += " (duplicate)"
 		}
 		var value any
-		if err := json.Unmarshal([]byte(ids.Replace(string(ok(json.Marshal(i.value))))), &value); err != nil {
+		if err := json.Unmarshal([]byte(withinVPC(ids.Replace(string(ok(json.Marshal(i.value)))))), &value); err != nil {
 			panic(err)
 		}
 		all[key] = tidy("", value).(map[string]any)
 	}
 	return all
+}
+
+var ipv6Range = regexp.MustCompile(`[0-9a-f:]+::/(56|64)`)
+
+// withinVPC leaves out the part of each IPv6 range that Amazon chose.
+func withinVPC(text string) string {
+	return ipv6Range.ReplaceAllStringFunc(text, func(cidr string) string {
+		prefix := netip.MustParsePrefix(cidr)
+		return fmt.Sprintf("/%d#%x", prefix.Bits(), prefix.Addr().As16()[7])
+	})
 }
 
 type adder func(kind string, id *string, name string, value any)
@@ -247,6 +256,30 @@ func tidy(key string, value any) any {
 
 func isBlank(value any) bool {
 	return slices.Contains([]string{"<nil>", "", "0", "false", "[]", "map[]"}, fmt.Sprint(value))
+}
+
+// lines has one line for each setting, which makes for a short diff.
+func (a account) lines() (lines []string) {
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		switch v := value.(type) {
+		case map[string]any:
+			lines = append(lines, path+" {}")
+			for _, key := range slices.Sorted(maps.Keys(v)) {
+				walk(path+"."+key, v[key])
+			}
+		case []any:
+			for i, item := range v {
+				walk(fmt.Sprintf("%s[%d]", path, i), item)
+			}
+		default:
+			lines = append(lines, fmt.Sprintf("%s = %v", path, v))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(a)) {
+		walk(key+": ", a[key])
+	}
+	return lines
 }
 
 // tags returns a resource's own tags.

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -89,9 +88,7 @@ func TestMixedPolicyAndPriceConvergeInPlace(t *testing.T) {
 			}
 			got := step
 			got.inTemplate, got.inPolicy, got.overrides, got.requirementOf = "", "", 0, 0
-			versions := w.versions("nodes")
-			latest := slices.MaxFunc(versions, func(a, b ec2types.LaunchTemplateVersion) int { return cmp.Compare(*a.VersionNumber, *b.VersionNumber) })
-			if market := latest.LaunchTemplateData.InstanceMarketOptions; market != nil {
+			if market := w.latest("nodes").InstanceMarketOptions; market != nil {
 				got.inTemplate = strings.TrimRight(*market.SpotOptions.MaxPrice, "0")
 			}
 			if policy := w.group("nodes").MixedInstancesPolicy; policy != nil {

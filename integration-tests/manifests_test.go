@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/model"
 )
 
 const (
@@ -164,7 +165,7 @@ func (t text) edited(old, new string) text {
 }
 
 func load(manifests fmt.Stringer) (*manifest.Input, error) {
-	return manifest.Load([]string{"-"}, strings.NewReader(manifests.String()))
+	return manifest.Load([]string{"-"}, strings.NewReader(manifests.String()), model.Precheck)
 }
 
 func loadCluster(manifests fmt.Stringer) (*manifest.Cluster, error) {

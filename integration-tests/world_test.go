@@ -1,8 +1,10 @@
 package integration
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -198,7 +200,7 @@ func contains(t failer, text string, phrases ...string) {
 
 func equal[T any](t failer, what string, got, want T) {
 	t.Helper()
-	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty(), gocmp.Transformer("lines", account.lines)); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -246,7 +248,16 @@ func (w *world) group(name string) asgtypes.AutoScalingGroup {
 }
 
 func (w *world) versions(group string) []ec2types.LaunchTemplateVersion {
-	return ok(w.ListVersions(w.ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: new(group + "." + clusterName)}))
+	return w.versionsNamed(group + "." + clusterName)
+}
+
+// latest returns what a node group's template launches now.
+func (w *world) latest(group string) *ec2types.ResponseLaunchTemplateData {
+	return slices.MaxFunc(w.versions(group), func(a, b ec2types.LaunchTemplateVersion) int { return cmp.Compare(*a.VersionNumber, *b.VersionNumber) }).LaunchTemplateData
+}
+
+func (w *world) versionsNamed(template string) []ec2types.LaunchTemplateVersion {
+	return ok(w.ListVersions(w.ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: &template}))
 }
 
 func (w *world) tag(set tags.Set, ids ...string) {

@@ -56,7 +56,7 @@ func (a *app) graphCommand() *cobra.Command {
 
 func (a *app) iamPolicyCommand() *cobra.Command {
 	var access string
-	levels := []string{string(run.Reading), string(run.Applying), string(run.Deleting)}
+	levels := []string{string(run.Reading), string(run.Applying), string(run.Deleting), string(run.Rolling)}
 	cmd := &cobra.Command{
 		Use:   "iam-policy [NAME]",
 		Short: "Print the least IAM policy that the direct target needs for a manifest",
@@ -78,7 +78,7 @@ func (a *app) iamPolicyCommand() *cobra.Command {
 			return report.JSON(a.stdout, json.RawMessage(model.Policy(statements)))
 		},
 	}
-	cmd.Flags().StringVar(&access, "for", string(run.Applying), "plan, apply, or delete, which also serves --prune")
+	cmd.Flags().StringVar(&access, "for", string(run.Applying), "plan, apply, delete (which also serves --prune) or roll")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("for", choices(levels...)))
 	return cmd
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/model"
 )
 
 // An app holds the flags that every command shares, and what they open.
@@ -142,7 +143,7 @@ func (a *app) load() (*manifest.Input, error) {
 	if a.files == nil {
 		a.files = []string{defaultManifest}
 	}
-	return manifest.Load(a.files, a.stdin)
+	return manifest.Load(a.files, a.stdin, model.Precheck)
 }
 
 // cluster checks -o, reads the input, and picks the cluster that a command is about.

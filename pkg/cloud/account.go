@@ -17,7 +17,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
+	"k8s.io/klog/v2"
 )
 
 // Clients reach one region of one account.
@@ -62,6 +64,7 @@ func Connect(config aws.Config, region string, paced bool) *Clients {
 	config.Region = region
 	config.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 	config.RetryMaxAttempts = 0
+	config.Logger = logging.LoggerFunc(func(_ logging.Classification, format string, args ...any) { klog.V(3).Infof(format, args...) })
 	calls := caller{&pacer{paced: paced, buckets: map[string]*bucket{}}}
 	config.APIOptions = append(slices.Clip(config.APIOptions), func(stack *middleware.Stack) error {
 		return stack.Initialize.Add(calls, middleware.Before)

@@ -40,7 +40,8 @@ func (in *Input) Pick(name string) (*Cluster, error) {
 }
 
 // Load reads files, folders and, for "-", stdin. Its error is a Problems that lists every fault.
-func Load(paths []string, stdin io.Reader) (*Input, error) {
+// Input with faults never reaches the caller's own checks, so they can be given here, to run on what could be read of each cluster.
+func Load(paths []string, stdin io.Reader, ifFaulty ...func(*Cluster) Problems) (*Input, error) {
 	l := &loader{others: map[string]int{}, userData: map[string]string{}, seen: map[string]Source{}, strayGroups: map[string]bool{}}
 	files := l.readAll(paths, stdin)
 	for _, f := range files {
@@ -59,8 +60,13 @@ func Load(paths []string, stdin io.Reader) (*Input, error) {
 		}
 		l.report(p)
 	}
-	if err := l.problems.Err(); err != nil {
-		return nil, err
+	if len(l.problems) > 0 {
+		for _, cluster := range in.Clusters {
+			for _, check := range ifFaulty {
+				l.reportFurther(check(cluster))
+			}
+		}
+		return nil, l.problems.Err()
 	}
 	if len(in.Clusters) == 0 {
 		in.NotActedOn = notice(l.otherDocuments())
@@ -96,6 +102,17 @@ func (l *loader) report(p Problem) {
 		p.Field, p.Message = "", fmt.Sprintf("reading stopped here, after %d faults: correct those first", maxProblems)
 	}
 	l.problems = append(l.problems, p)
+}
+
+// reportFurther leaves out what may only follow from a fault that is known already.
+func (l *loader) reportFurther(further Problems) {
+	known := l.problems
+	for _, p := range further {
+		follows := func(k Problem) bool { return k.File == p.File && k.Line == p.Line || k.Field == "metadata.name" }
+		if !l.stopped && !slices.ContainsFunc(known, follows) {
+			l.report(p)
+		}
+	}
 }
 
 // lose reports a file or document that could not be read at all.

@@ -62,8 +62,7 @@ type builder struct {
 	key            engine.Ref
 }
 
-// Build returns the cluster's tasks, or every fault that stands in their way as manifest.Problems.
-func Build(cluster *manifest.Cluster, in Inputs) (*Model, error) {
+func newBuilder(cluster *manifest.Cluster, in Inputs) *builder {
 	in.Owner = cmp.Or(in.Owner, tags.Direct)
 	b := &builder{
 		Model: &Model{Set: tasks.NewSet(cluster.Name), Manifest: cluster}, Inputs: in,
@@ -75,6 +74,12 @@ func Build(cluster *manifest.Cluster, in Inputs) (*Model, error) {
 	for _, key := range in.Adopted {
 		b.adopted[key] = true
 	}
+	return b
+}
+
+// Build returns the cluster's tasks, or every fault that stands in their way as manifest.Problems.
+func Build(cluster *manifest.Cluster, in Inputs) (*Model, error) {
+	b := newBuilder(cluster, in)
 	b.notice(cluster.NotActedOn)
 	b.outputText("cluster_name", b.name)
 	b.outputText("region", cluster.Region)
@@ -92,6 +97,24 @@ func Build(cluster *manifest.Cluster, in Inputs) (*Model, error) {
 
 	slices.SortFunc(b.Outputs, func(x, y engine.Output) int { return cmp.Compare(x.Name, y.Name) })
 	return b.Model, b.problems.Err()
+}
+
+// Precheck finds the faults in tags and user data. Unlike Build, it can be given a cluster that has other faults.
+func Precheck(cluster *manifest.Cluster) manifest.Problems {
+	b := newBuilder(cluster, Inputs{})
+	for _, spec := range cluster.Groups {
+		if spec.Spec.IAM.Profile == "" {
+			b.Add(tasks.IAMRole{Meta: b.own(roleName(spec.Spec.Role, b.name))})
+		}
+		if spec.Spec.Manager != manifest.ManagerKarpenter {
+			g := Group{InstanceGroup: spec, Tags: CloudTagsForInstanceGroup(cluster, spec, b.Owner)}
+			b.Groups = append(b.Groups, g)
+			b.Add(tasks.AutoscalingGroup{Meta: tasks.Meta{Name: g.Name, Group: g.Name, Tags: g.Tags}})
+			b.userData(spec, b.eksFacts(spec))
+		}
+	}
+	b.checkTags()
+	return b.problems
 }
 
 // Scope returns what to read of a cluster that is known only by its name.

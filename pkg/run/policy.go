@@ -10,6 +10,7 @@ import (
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
+	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 )
@@ -24,6 +25,7 @@ const (
 	Applying Access = "apply"
 	// Deleting serves --prune and `delete cluster` too.
 	Deleting Access = "delete"
+	Rolling  Access = "roll"
 )
 
 // snapshotActions are the reads of every plan: a kind that has left the manifest must still be found.
@@ -64,17 +66,20 @@ func (e Env) IAMPolicy(cluster *manifest.Cluster, access Access) ([]model.Statem
 		if kind.Service == tags.EKS {
 			actions = append(actions, "eks:DescribeAccessEntry")
 		}
-		if access != Reading {
+		if access == Applying || access == Deleting {
 			actions = slices.Concat(actions, kind.Writes, tagActions[kind.Service])
 		}
 		if access == Deleting || access == Applying && kind.Leaving == tasks.Revoked {
 			actions = append(actions, kind.Deletes...)
 		}
 	}
-	if access == Deleting {
+	switch access {
+	case Deleting:
 		actions = append(actions, "ec2:TerminateInstances")
+	case Rolling:
+		actions = append(actions, roll.Actions...)
 	}
-	if access != Reading && slices.Contains(actions, "iam:CreateRole") {
+	if slices.Contains(actions, "iam:CreateRole") {
 		actions = append(actions, tasks.IAMRolePolicy{}.Kind().Deletes...)
 	}
 	return append(narrow(m, actions), e.stateStatements(cluster, access)...), nil
@@ -113,11 +118,14 @@ func narrow(m *model.Model, actions []string) []model.Statement {
 		model.Allow(regional...).When("aws:RequestedRegion", cluster.Region),
 		model.Allow(identity...).On(slices.Compact(slices.Sorted(slices.Values(slices.Concat(roles, profiles))))...),
 	}
-	if scaling == nil {
+	if scaling != nil {
+		groups := fmt.Sprintf("arn:%s:autoscaling:%s:*:autoScalingGroup:*:autoScalingGroupName/*.%s", partition, cluster.Region, cluster.Name)
+		statements = append(statements, model.Allow(scaling...).On(groups))
+	}
+	if !slices.Contains(actions, "iam:PassRole") {
 		return statements
 	}
 	statements = append(statements,
-		model.Allow(scaling...).On(fmt.Sprintf("arn:%s:autoscaling:%s:*:autoScalingGroup:*:autoScalingGroupName/*.%s", partition, cluster.Region, cluster.Name)),
 		model.Allow("iam:PassRole").On(slices.Concat(passed, hookRoles(m))...),
 		// An account's first group, and its first balancer, make the service's own role.
 		model.Allow("iam:CreateServiceLinkedRole").When("iam:AWSServiceName", "autoscaling.amazonaws.com", "elasticloadbalancing.amazonaws.com"))

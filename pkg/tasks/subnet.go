@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -71,7 +72,7 @@ func (Subnet) Find(live *Live) []Found[Subnet] {
 			RecordA:       deref(names.EnableResourceNameDnsARecord), RecordAAAA: deref(names.EnableResourceNameDnsAAAARecord),
 		}
 		for _, block := range s.Ipv6CidrBlockAssociationSet {
-			if strings.HasPrefix(string(deref(block.Ipv6CidrBlockState).State), "associat") {
+			if !slices.Contains([]string{"disassociating", "disassociated", "failing", "failed"}, string(deref(block.Ipv6CidrBlockState).State)) {
 				actual.IPv6CIDR = deref(block.Ipv6CidrBlock)
 			}
 		}

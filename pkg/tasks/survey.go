@@ -73,6 +73,7 @@ func identitiesOf(r Resource) []string {
 func surveyKind[T Task[T]](s *Survey) {
 	var zero T
 	desired, live := Of[T](s.desired), zero.Find(s.Live)
+	slices.SortStableFunc(live, func(a, b Found[T]) int { return cmp.Compare(a.Actual.Common().Name, b.Actual.Common().Name) })
 	pairs, twins, paired := pair(desired, live)
 	for i, task := range desired {
 		m := &Match{Kind: zero.Kind(), Key: KeyOf(task), twins: twins[i]}

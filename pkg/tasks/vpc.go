@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -28,8 +27,7 @@ type VPC struct {
 	DHCPOptions              engine.Ref
 }
 
-// settleLimit bounds each wait for AWS to finish making or removing something.
-const settleLimit = 15 * time.Minute
+const noDHCPOptions = "default"
 
 var vpcKind = &Kind{
 	Name: "VPC", Terraform: "aws_vpc", Service: tags.EC2,
@@ -52,7 +50,8 @@ func (v VPC) Fields() engine.Fields {
 func (VPC) Find(live *Live) []Found[VPC] {
 	return collect(live.VPCs, func(vpc cloud.VPC) (Found[VPC], bool) {
 		meta, ok := live.only(vpc.VpcId, vpc.Tags)
-		f := found(vpc.VpcId, VPC{meta, *vpc.CidrBlock, ipv6Range(vpc.Vpc) != "", vpc.DNSSupport, vpc.DNSHostnames, live.ref(vpc.DhcpOptionsId)})
+		options := choose(deref(vpc.DhcpOptionsId) == noDHCPOptions, nil, vpc.DhcpOptionsId)
+		f := found(vpc.VpcId, VPC{meta, *vpc.CidrBlock, ipv6Range(vpc.Vpc) != "", vpc.DNSSupport, vpc.DNSHostnames, live.ref(options)})
 		f.Attrs = engine.Attrs{engine.IPv6Range: ipv6Range(vpc.Vpc)}
 		return f, ok
 	})
@@ -93,7 +92,7 @@ func (v VPC) RenderDirect(ctx context.Context, t *direct.Target, c Change[VPC]) 
 		return cloud.Err(t.EC2.ModifyVpcAttribute(ctx, &ec2.ModifyVpcAttributeInput{VpcId: id, EnableDnsHostnames: switchTo(v.DNSHostnames)}))
 	})
 	w.when(c.Touches("dhcpOptions"), func() error {
-		return cloud.Err(t.EC2.AssociateDhcpOptions(ctx, &ec2.AssociateDhcpOptionsInput{VpcId: id, DhcpOptionsId: cmp.Or(t.ID(v.DHCPOptions), new("default"))}))
+		return cloud.Err(t.EC2.AssociateDhcpOptions(ctx, &ec2.AssociateDhcpOptionsInput{VpcId: id, DhcpOptionsId: cmp.Or(t.ID(v.DHCPOptions), new(noDHCPOptions))}))
 	})
 	w.when(v.IPv6 && !actual.IPv6, func() error {
 		return cloud.Err(t.EC2.AssociateVpcCidrBlock(ctx, &ec2.AssociateVpcCidrBlockInput{VpcId: id, AmazonProvidedIpv6CidrBlock: new(true)}))

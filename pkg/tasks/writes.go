@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/upup/upup/pkg/cloud"
 )
@@ -23,6 +24,9 @@ func inBatches[Item any](w *writes, items []Item, size int, call func([]Item) er
 		w.when(true, func() error { return call(batch) })
 	}
 }
+
+// settleLimit bounds each wait for AWS to finish making or removing something.
+const settleLimit = 15 * time.Minute
 
 // await waits for AWS to finish something.
 func await(ctx context.Context, what string, done func() (bool, error)) error {

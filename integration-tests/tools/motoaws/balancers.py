@@ -9,19 +9,6 @@ from .patching import corrects
 DEFAULT_CIPHERS = "ELBSecurityPolicy-2016-08"
 
 
-def balancer_from_template(cls, name, resource, *args, **kwargs):
-    """A load balancer made by CloudFormation has the type and subnets that its template gives."""
-    properties = resource["Properties"]
-    properties.setdefault("Subnets", [mapping["SubnetId"] for mapping in properties.get("SubnetMappings", [])])
-    balancer = plain_balancer_from_template(name, resource, *args, **kwargs)
-    balancer.type = properties.get("Type", "application")
-    return balancer
-
-
-plain_balancer_from_template = FakeLoadBalancer.create_from_cloudformation_json
-FakeLoadBalancer.create_from_cloudformation_json = classmethod(balancer_from_template)
-
-
 def named(resources, name):
     return next((resource for resource in resources.values() if resource.name == name), None)
 
@@ -36,10 +23,32 @@ def create_load_balancer(old, self):
     request = self._get_params()
     request.setdefault("Scheme", "internet-facing")
     if not (balancer := named(self.elbv2_backend.load_balancers, request["Name"])):
-        return old(self)
+        answer = old(self)
+        balancer = named(self.elbv2_backend.load_balancers, request["Name"])
+        balancer.mappings = request.get("SubnetMappings", [])
+        balancer.attrs.setdefault("access_logs.s3.enabled", "false")
+        return answer
     if balancer.scheme != request["Scheme"] or {subnet.id for subnet in balancer.subnets} != set(subnets_in(request)):
         raise exceptions.DuplicateLoadBalancerName()
     return ActionResult({"LoadBalancers": [balancer]})
+
+
+def zones(balancer):
+    """A balancer reports the fixed addresses that it was given."""
+    fixed = {m["SubnetId"]: {k: v for k, v in m.items() if k != "SubnetId"} for m in balancer.mappings}
+    return [{"SubnetId": s.id, "ZoneName": s.availability_zone, "LoadBalancerAddresses": [fixed[s.id]] if fixed.get(s.id) else []}
+            for s in balancer.subnets]
+
+
+FakeLoadBalancer.mappings, FakeLoadBalancer.availability_zones = (), property(zones)
+
+
+@corrects(ELBv2Backend)
+def create_target_group(old, self, name, **settings):
+    """A name may hold two hyphens in a row, as those that kops cuts do."""
+    group = old(self, name.replace("--", "0x"), **settings)
+    group.name = name
+    return group
 
 
 @corrects(ELBv2Backend)

@@ -2,7 +2,7 @@
 from types import SimpleNamespace
 
 from moto.ec2.exceptions import DependencyViolationError, EC2ClientError, RouteAlreadyExistsError
-from moto.ec2.models import EC2Backend, subnets
+from moto.ec2.models import EC2Backend, elastic_network_interfaces, subnets
 from moto.ec2.responses import EC2Response
 from moto.ec2.responses.vpc_peering_connections import DESCRIBE_VPC_PEERING_CONNECTIONS_RESPONSE
 
@@ -45,6 +45,16 @@ def __init__(old, self, *args, **kwargs):
         self._available_ip_addresses = 0
         self.private_dns_name_options_on_launch = {
             "HostnameType": "resource-name", "EnableResourceNameDnsARecord": False, "EnableResourceNameDnsAAAARecord": True}
+
+
+subnets.Subnet.ipv6_cidr_block_association_set = property(  # A range's state is a word.
+    lambda self: [block for block in self.ipv6_cidr_block_associations.values() if block["ipv6CidrBlockState"]["State"] == "associated"])
+
+
+@corrects(elastic_network_interfaces)
+def generate_dns_from_ip(old, address, **options):
+    """A machine can be launched into an IPv6-only subnet."""
+    return None if ":" in address else old(address, **options)
 
 
 @corrects(EC2Response)

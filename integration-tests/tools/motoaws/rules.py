@@ -1,6 +1,7 @@
 """Security groups and their rules."""
 from moto.core.responses import ActionResult
 from moto.ec2.exceptions import DependencyViolationError, InvalidSecurityGroupRuleIdNotFoundError
+from moto.ec2.models import EC2Backend
 from moto.ec2.models.security_groups import SecurityGroupRule as Rule
 from moto.ec2.responses import EC2Response
 
@@ -78,3 +79,13 @@ def delete_security_group(old, self):
                      or any(rule.source_group.get("GroupId") == group_id for g in others for rule in g.ingress_rules + g.egress_rules)):
         raise DependencyViolationError(f"resource {group_id} has a dependent object")
     return old(self)
+
+
+@corrects(EC2Backend)
+def associate_vpc_cidr_block(old, self, vpc_id, cidr_block, ipv6):
+    """A VPC's first IPv6 range gives each group that still has its default egress rule one for IPv6."""
+    association = old(self, vpc_id, cidr_block, ipv6)
+    for group in self.groups[vpc_id].values() if ipv6 else ():
+        if [rule.cidr_ipv4 for rule in group.egress_rules] == ["0.0.0.0/0"]:
+            group.egress_rules.append(Rule(self, "-1", group.id, None, None, {"CidrIpv6": "::/0"}))
+    return association

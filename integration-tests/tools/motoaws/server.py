@@ -12,7 +12,9 @@ LOCK = threading.RLock()
 
 @corrects(BaseResponse)
 def call_action(old, self):
-    """Concurrent calls do not see each other's half-made changes."""
+    """Concurrent calls do not see each other's half-made changes. A stack's own calls take the lock one by one."""
+    if self.service_name == "cloudformation":
+        return old(self)
     with LOCK:
         return old(self)
 

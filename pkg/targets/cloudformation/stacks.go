@@ -75,9 +75,13 @@ type output struct {
 	Export *struct{ Name string } `json:",omitempty"`
 }
 
+// lintSettings turns off cfn-lint's advice against naming zones, which a manifest does on purpose.
+var lintSettings = json.RawMessage(`{"cfn-lint":{"config":{"ignore_checks":["W3010"]}}}`)
+
 type document struct {
 	AWSTemplateFormatVersion string
 	Description              string
+	Metadata                 json.RawMessage
 	Parameters               map[string]parameter `json:",omitempty"`
 	Resources                map[string]*resource
 	Outputs                  map[string]output `json:",omitempty"`
@@ -90,7 +94,7 @@ func (t *Template) Stacks(layout *Layout, outputs []engine.Output) ([]Stack, err
 	documents := map[int]*document{}
 	documentOf := func(number int) *document {
 		if documents[number] == nil {
-			documents[number] = &document{"2010-09-09", "Written by upup for " + layout.Cluster, nil, map[string]*resource{}, map[string]output{}}
+			documents[number] = &document{"2010-09-09", "Written by upup for " + layout.Cluster, lintSettings, nil, map[string]*resource{}, map[string]output{}}
 		}
 		return documents[number]
 	}

@@ -1,0 +1,64 @@
+# kubectl's drain package brings in kustomize, whose plugin support stops the linker from dropping unused code.
+TAGS := kustomize_disable_go_plugin_support
+export GOFLAGS := $(shell go env GOFLAGS) -tags=$(TAGS)
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PLATFORMS ?= $(shell go env GOOS)/$(shell go env GOARCH)
+ALL_PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+STAMP := -X main.release=$(VERSION)
+ORACLES := oracles=$$(integration-tests/tools/oracles) && eval "$$oracles"
+
+.PHONY: build install test race e2e bench fuzz golden vet lint govulncheck dist dist-all clean
+
+build: ## bin/upup
+	go build -ldflags '$(STAMP)' -o bin/upup ./upup
+
+install:
+	go install -ldflags '$(STAMP)' ./upup
+
+test: ## Everything that needs only Go.
+	go test ./...
+
+race:
+	go test -race -timeout 30m ./...
+
+e2e: ## The real binary against moto, OpenTofu, cfn-lint, the AWS CLI and Kubernetes, which it installs.
+	$(ORACLES) && go test -count=1 ./pkg/bootstrap && go test -tags $(TAGS),e2e -count=1 -timeout 60m -parallel 4 ./integration-tests
+
+bench: ## SEED=N repeats a run; BENCH=Files, Direct/200 or Crowded picks a part.
+	$(ORACLES) && go test -tags $(TAGS),e2e -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./integration-tests
+
+fuzz:
+	go test -run '^$$' -fuzz FuzzLoad -fuzztime 5m ./pkg/manifest
+	go test -run '^$$' -fuzz FuzzLedger -fuzztime 5m ./pkg/tags
+	go test -run '^$$' -fuzz FuzzBuild -fuzztime 5m ./pkg/model
+
+golden: ## Rewrites the golden files and the manual's field table. Read the diff.
+	go test ./integration-tests -run TestGolden -update
+	go test ./pkg/manifest -update
+
+vet:
+	go vet -tags $(TAGS),e2e ./...
+
+lint:
+	$(ORACLES) && golangci-lint run ./...
+
+govulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
+
+dist: ## Static archives and their checksums, for the host or for PLATFORMS.
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+	  name=upup-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w $(STAMP)' -o dist/$$name/upup ./upup; \
+	  cp -R LICENSE README.md CHANGELOG.md docs examples dist/$$name; \
+	  tar -C dist -czf dist/$$name.tar.gz $$name; \
+	  rm -r dist/$$name; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > SHA256SUMS
+
+dist-all:
+	$(MAKE) dist PLATFORMS='$(ALL_PLATFORMS)'
+
+clean:
+	rm -rf bin dist

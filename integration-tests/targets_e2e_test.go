@@ -1,0 +1,255 @@
+//go:build e2e
+
+package integration
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/tags"
+)
+
+// ownerless leaves the owner out of every ledger.
+func (a account) ownerless() (same account) {
+	encoded := regexp.MustCompile(`"upup/managed":"[a-z]+:`).ReplaceAll(ok(json.Marshal(a)), []byte(`"upup/managed":"`))
+	if err := json.Unmarshal(encoded, &same); err != nil {
+		panic(err)
+	}
+	return same
+}
+
+func (w wire) renderTerraform(manifests fmt.Stringer, dir string, flags ...string) {
+	w.tb.Helper()
+	w.upup(0, manifests, append([]string{"update", "cluster", "--target=terraform", "--out", dir}, flags...)...)
+}
+
+// tofuPlan saves a plan and returns its actions by address, leaving out what does not change.
+func (w wire) tofuPlan(dir string) map[string]string {
+	w.tb.Helper()
+	actions := map[string]string{}
+	for line := range strings.Lines(w.tofu(dir, "plan", "-json", "-out", "plan")) {
+		var message struct {
+			Type   string
+			Change struct {
+				Resource struct{ Addr string }
+				Action   string
+			}
+		}
+		if json.Unmarshal([]byte(line), &message) == nil && message.Type == "planned_change" {
+			actions[message.Change.Resource.Addr] = message.Change.Action
+		}
+	}
+	return actions
+}
+
+func (w wire) tofuIsIdle(dir string) {
+	w.tb.Helper()
+	w.tofu(dir, "plan", "-detailed-exitcode")
+}
+
+// deployStacks renders CloudFormation and runs the very commands that upup prints.
+func (w wire) deployStacks(manifests fmt.Stringer, flags ...string) (templates []string) {
+	w.tb.Helper()
+	dir := filepath.Join(w.tb.TempDir(), "it's here")
+	stdout, _ := w.expect(0, w.upupCommand(manifests, append([]string{"update", "cluster", "--target=cloudformation", "--out", dir}, flags...)...))
+	ok(w.S3.CreateBucket(w.ctx, &s3.CreateBucketInput{Bucket: new("templates")}))
+	gateways := ok(w.EC2.DescribeInternetGateways(w.ctx, &ec2.DescribeInternetGatewaysInput{Filters: []ec2types.Filter{cloud.Filter("tag-key", "Name")}})).InternetGateways
+	for _, line := range regexp.MustCompile(`aws cloudformation deploy .*`).FindAllString(stdout, -1) {
+		cmd := w.command("", "sh", "-c", line)
+		cmd.Env = append(cmd.Env, "BUCKET=templates")
+		for _, gateway := range gateways {
+			cmd.Env = append(cmd.Env, "INTERNETGATEWAYID="+*gateway.InternetGatewayId)
+		}
+		w.expect(0, cmd)
+	}
+	return ok(filepath.Glob(filepath.Join(dir, "*.json")))
+}
+
+func TestTheThreeTargetsBuildTheSameAccount(t *testing.T) {
+	cases := map[string]func(wire) fmt.Stringer{"everything": func(w wire) fmt.Stringer {
+		return w.seedEKS(everything()).group("nodes", "suspendProcesses: null")
+	}}
+	for _, entry := range ok(os.ReadDir("cases")) {
+		cases[entry.Name()] = func(w wire) fmt.Stringer { return w.seeded(caseText(entry.Name())) }
+	}
+	for name, seed := range cases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := wired(t)
+			build := func(how func(fmt.Stringer)) (account, []tags.Set) {
+				w.reset()
+				manifests := seed(w)
+				before := w.read()
+				how(manifests)
+				equal(t, "stale machines", w.stale(manifests), nil)
+				machines := cloud.Map(slices.Collect(maps.Values(w.machineTags())), func(set tags.Set) tags.Set {
+					maps.DeleteFunc(set, func(key, _ string) bool { return tags.IsReserved(key) })
+					return set.WithLedger(tags.None)
+				})
+				slices.SortFunc(machines, func(a, b tags.Set) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+				return w.read().since(before).ownerless(), machines
+			}
+			want, wantMachines := build(w.converge)
+			if len(want) < 10 || len(wantMachines) < 3 {
+				t.Fatalf("only %d resources and %d parts of machines were read back", len(want), len(wantMachines))
+			}
+
+			got, machines := build(func(manifests fmt.Stringer) {
+				w.lint(w.deployStacks(manifests)...)
+				w.upup(0, manifests, "retag", "--yes")
+				contains(t, w.upup(1, manifests, "update", "cluster", "--yes"), "managed by CloudFormation")
+			})
+			equal(t, "CloudFormation's account", got, want)
+			equal(t, "CloudFormation's machines", machines, wantMachines)
+
+			got, machines = build(func(manifests fmt.Stringer) {
+				dir := t.TempDir()
+				w.renderTerraform(manifests, dir)
+				w.tofu(dir, "init")
+				w.tofu(dir, "apply", "-auto-approve", "-parallelism=50")
+				w.tofuIsIdle(dir)
+				w.upup(0, manifests, "retag", "--detailed-exitcode")
+			})
+			equal(t, "Terraform's account", got, want)
+			equal(t, "Terraform's machines", machines, wantMachines)
+		})
+	}
+}
+
+func TestTerraformsSecondDay(t *testing.T) {
+	t.Parallel()
+	w, root := wired(t), t.TempDir()
+	dir := filepath.Join(root, "cluster")
+	write(filepath.Join(root, "main.tf"), "module \"cluster\" {\n  source = \"./cluster\"\n}\noutput \"vpc\" {\n  value = module.cluster.vpc_id\n}\n")
+	vpc, _ := w.seedVPC()
+	targetGroup := ok(w.ELB.CreateTargetGroup(w.ctx, &elb.CreateTargetGroupInput{Name: new("theirs"), VpcId: &vpc, Protocol: "TCP", Port: new(int32(80))})).TargetGroups[0]
+	before := w.read()
+
+	bare := nodesOnly().set(`target: {terraform: {providerExtraConfig: {max_retries: "7"}, ignoreTags: [theirs, "scanner/*"]}}`).
+		group("nodes", "mixedInstancesPolicy: {instances: [m5.large], spotAllocationStrategy: capacity-optimized}").group("plain", "{minSize: 1, rootVolumeType: gp2}")
+	full := bare.group("nodes", `
+rootVolumeIops: 4000
+rootVolumeThroughput: 250
+instanceMetadata: {httpPutResponseHopLimit: 3, httpTokens: optional}
+maxPrice: "0.5"
+mixedInstancesPolicy: {instances: [m5.large, c5.large], onDemandBase: 1, onDemandAboveBase: 50, spotInstancePools: 3}
+suspendProcesses: [AZRebalance]
+capacityRebalance: true
+instanceProtection: true
+maxInstanceLifetime: 48h
+lifecycleHooks: [{name: drain, transition: Terminating}]
+externalLoadBalancers: [{targetGroupArn: '`+*targetGroup.TargetGroupArn+`'}]`).
+		group("plain", "{rootVolumeType: null, warmPool: {minSize: 0}, tenancy: dedicated, bootstrap: {userData: hello}, volumes: [{device: /dev/xvdd, size: 5}]}")
+	apply := func(d draft) map[string]string {
+		w.renderTerraform(d, dir)
+		actions := w.tofuPlan(root)
+		w.tofu(root, "apply", "-parallelism=50", "plan")
+		return actions
+	}
+	w.renderTerraform(full, dir)
+	w.tofu(root, "init")
+	apply(full)
+
+	ok(w.autoscaling().SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(4))}))
+	w.tag(tags.Set{"theirs": "1", "scanner/seen": "1"}, w.tofu(root, "output", "-raw", "vpc"))
+	w.tofuIsIdle(root)
+
+	const retagged = "cloudLabels: {team: b, added: z}"
+	machines := slices.Sorted(maps.Keys(w.machineTags()))
+	w.zero()
+	for address, action := range apply(full.set(retagged)) {
+		equal(t, "a tag edit's action on "+address, action, "update")
+	}
+	equal(t, "instance refreshes", w.counts().Actions["autoscaling:StartInstanceRefresh"], 0)
+	equal(t, "machines after a tag edit", slices.Sorted(maps.Keys(w.machineTags())), machines)
+	w.upup(0, full.set(retagged), "retag", "--yes")
+	w.machinesHave(len(machines), tags.Set{"team": "b", "added": "z", "stale": absent})
+	equal(t, "stale machines", w.stale(full.set(retagged)), nil)
+
+	// Removing every optional field, and adding a group that sorts first.
+	last := bare.set(retagged).group("aaa", "{minSize: 0}")
+	for address, action := range apply(last) {
+		want := "update"
+		if strings.Contains(address, "aaa") {
+			want = "create"
+		} else if strings.Contains(address, "lifecycle_hook") {
+			want = "delete"
+		}
+		equal(t, "the action on "+address, action, want)
+	}
+	w.tofuIsIdle(root)
+	got := w.read().since(before).ownerless()
+	delete(got.tags("vpc "+clusterName), "theirs")
+	delete(got.tags("vpc "+clusterName), "scanner/seen")
+
+	w.reset()
+	before = w.read()
+	w.converge(last)
+	equal(t, "the account, against a fresh direct build", got, w.read().since(before).ownerless())
+}
+
+func TestImportMovesAClusterToTerraform(t *testing.T) {
+	t.Parallel()
+	w, dir := wired(t), t.TempDir()
+	d := w.seedEKS(everything()).set("sshAccess: [192.0.2.0/24]").group("bastion", "{role: Bastion}")
+	w.converge(d)
+	before, machines := w.read().ownerless(), slices.Sorted(maps.Keys(w.machineTags()))
+
+	writes := w.writes()
+	w.renderTerraform(d, dir, "--import")
+	equal(t, "writes made by --import", w.writes(), writes)
+	w.tofu(dir, "init")
+	actions := w.tofuPlan(dir)
+	equal(t, "resources in the plan", len(actions), len(parseOutput(dir, tags.Terraform)))
+	for address, action := range actions {
+		if action != "import" && action != "update" {
+			t.Errorf("%s: %s", address, action)
+		}
+	}
+	w.tofu(dir, "apply", "-parallelism=50", "plan")
+	w.renderTerraform(d, dir)
+	w.tofuIsIdle(dir)
+	equal(t, "the account", w.read().ownerless(), before)
+	equal(t, "machines", slices.Sorted(maps.Keys(w.machineTags())), machines)
+	equal(t, "stale machines", w.stale(d), nil)
+
+	writes = w.writes()
+	for _, verb := range []string{"update", "delete", "adopt"} {
+		contains(t, w.upup(1, d, verb, "cluster", "--yes"), "managed by Terraform")
+	}
+	equal(t, "writes of the refusals", w.writes(), writes)
+}
+
+func (w wire) fleet(args ...string) text {
+	stdout, _ := w.expect(0, w.command("", "fleet", args...))
+	return text(stdout)
+}
+
+func TestAFleetFitsInStacks(t *testing.T) {
+	t.Parallel()
+	w, dir := wired(t), t.TempDir()
+	render := []string{"update", "cluster", "--target=cloudformation", "--out", dir}
+	contains(t, w.upup(1, w.fleet("300"), render...), "--split")
+	w.upup(0, w.fleet("300"), append(render, "--split")...)
+	w.lint(ok(filepath.Glob(filepath.Join(dir, "*.json")))...)
+
+	// Stacks that import from one another, and that are too large to send inline.
+	small := w.fleet("12")
+	equal(t, "stacks", len(w.deployStacks(small, "--split")), 2)
+	equal(t, "groups", len(ok(w.ListGroups(w.ctx, &autoscaling.DescribeAutoScalingGroupsInput{}))), 13)
+}
