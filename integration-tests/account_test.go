@@ -38,7 +38,7 @@ var incidental = strings.Fields(`
 	CreatedAt CreatedBy CreatedTime DNSName DefaultVersion DefaultVersionNumber InstanceProfileId Instances KeyPairId LatestVersionNumber
 	ModifiedAt NetworkInterfaceId PrivateIp PublicIp RoleId RoleLastUsed RouteTableAssociationId SecurityGroupRuleArn SecurityGroupRuleId
 	SecurityGroupArn SubnetArn SuspensionReason Version VersionDescription VersionNumber AccessEntryArn PrivateIpAddress
-	IpPermissions IpPermissionsEgress`)
+	IpPermissions IpPermissionsEgress Order`)
 
 func (w *world) read() account {
 	type item struct {
@@ -106,6 +106,7 @@ func (w *world) read() account {
 	}
 	for _, v := range ok(c.DescribeVolumes(ctx, nil)).Volumes {
 		if set := cloud.EC2Tags(v.Tags); len(v.Attachments) == 0 && set[tags.GroupKey] == "" {
+			v.KmsKeyId = nil // Each account has its own default key.
 			tagged("volume", v.VolumeId, v.Tags, v)
 		}
 	}

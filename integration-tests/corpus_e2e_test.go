@@ -52,6 +52,10 @@ func TestCorpusRenders(t *testing.T) {
 		} else {
 			w.expect(0, facts)
 		}
+		if strings.Contains(string(manifests), "sg-example") {
+			contains(t, w.upup(1, manifests, stack...), "securityGroups names sg-example")
+			manifests = text(strings.NewReplacer("sg-exampleid\n", "sg-00000000\n", "sg-exampleid", "sg-0000000").Replace(string(manifests)))
+		}
 		w.upup(0, manifests, stack...)
 		templates = append(templates, filepath.Join(out+"-stack", "kubernetes.json"))
 	}

@@ -33,16 +33,16 @@ func (a account) ownerless() (same account) {
 	return same
 }
 
-func (w wire) renderTerraform(manifests fmt.Stringer, dir string, flags ...string) {
+func (w wire) renderTerraform(manifests fmt.Stringer, dir string, flags ...string) string {
 	w.tb.Helper()
-	w.upup(0, manifests, append([]string{"update", "cluster", "--target=terraform", "--out", dir}, flags...)...)
+	return w.upup(0, manifests, append([]string{"update", "cluster", "--target=terraform", "--out", dir}, flags...)...)
 }
 
 // tofuPlan saves a plan and returns its actions by address, leaving out what does not change.
-func (w wire) tofuPlan(dir string) map[string]string {
+func (w wire) tofuPlan(dir string, flags ...string) map[string]string {
 	w.tb.Helper()
 	actions := map[string]string{}
-	for line := range strings.Lines(w.tofu(dir, "plan", "-json", "-out", "plan")) {
+	for line := range strings.Lines(w.tofu(dir, append([]string{"plan", "-json", "-out", "plan"}, flags...)...)) {
 		var message struct {
 			Type   string
 			Change struct {
@@ -156,8 +156,11 @@ lifecycleHooks: [{name: drain, transition: Terminating}]
 externalLoadBalancers: [{targetGroupArn: '`+*targetGroup.TargetGroupArn+`'}]`).
 		group("plain", "{rootVolumeType: null, warmPool: {minSize: 0}, tenancy: dedicated, bootstrap: {userData: hello}, volumes: [{device: /dev/xvdd, size: 5}]}")
 	apply := func(d draft) map[string]string {
-		w.renderTerraform(d, dir)
-		actions := w.tofuPlan(root)
+		var flags []string
+		for _, flag := range regexp.MustCompile(`(?m)-replace=(\S+)$`).FindAllStringSubmatch(w.renderTerraform(d, dir), -1) {
+			flags = append(flags, "-replace=module.cluster."+flag[1])
+		}
+		actions := w.tofuPlan(root, flags...)
 		w.tofu(root, "apply", "-parallelism=50", "plan")
 		return actions
 	}
@@ -189,6 +192,8 @@ externalLoadBalancers: [{targetGroupArn: '`+*targetGroup.TargetGroupArn+`'}]`).
 			want = "create"
 		} else if strings.Contains(address, "lifecycle_hook") {
 			want = "delete"
+		} else if strings.Contains(address, "aws_launch_template.plain") {
+			want = "replace" // Its root volume loses its throughput.
 		}
 		equal(t, "the action on "+address, action, want)
 	}

@@ -28,6 +28,8 @@ type Field struct {
 	Present  bool
 	IsFrozen bool
 	Rolls    bool
+	// ByName says that an outside reference holds a name, which may look like any id.
+	ByName bool
 }
 
 // Fields lists a task's settings.
@@ -67,6 +69,13 @@ func Link(path string, refs ...Ref) Field {
 	return Field{Path: path, Refs: refs, Present: len(refs) > 0}
 }
 
+// Named is Link for something that is known by its name.
+func Named(path string, ref Ref) Field {
+	field := Link(path, ref)
+	field.ByName = true
+	return field
+}
+
 // Map gives one field for each entry.
 func Map[M ~map[string]string](path string, entries M) Fields {
 	fields := make(Fields, 0, len(entries))
@@ -97,6 +106,16 @@ func (f Fields) Refs() []Ref {
 		refs = append(refs, field.Refs...)
 	}
 	return refs
+}
+
+// OutsideIDs returns the ids of the outside things that the field refers to.
+func (f Field) OutsideIDs() (ids []string) {
+	for _, ref := range f.Refs {
+		if !ref.IsTask() && !f.ByName {
+			ids = append(ids, ref.ID)
+		}
+	}
+	return ids
 }
 
 // Names maps the id of each live resource to its task, so that a reference compares equal in either form.

@@ -20,6 +20,7 @@ import (
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/targets/cloudformation"
 	"github.com/upup/upup/pkg/targets/terraform"
+	"github.com/upup/upup/pkg/tasks"
 )
 
 // RenderOptions shape the output of a file target.
@@ -71,7 +72,7 @@ func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options Rend
 	record := &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Adopted: r.adopted}
 	var files map[string][]byte
 	if options.Target == tags.Terraform {
-		files, err = renderTerraform(r, out)
+		files, err = renderTerraform(r, old, record, out)
 	} else {
 		files, err = renderCloudFormation(r.model, old, record, options.Split, out)
 	}
@@ -110,7 +111,7 @@ func (e Env) modelForFiles(ctx context.Context, cluster *manifest.Cluster, optio
 	return r, err
 }
 
-func renderTerraform(r reading, out *Rendered) (map[string][]byte, error) {
+func renderTerraform(r reading, old, record *state.Record, out *Rendered) (map[string][]byte, error) {
 	m, file := r.model, terraform.New()
 	refused := m.RenderTerraform(file)
 	if r.survey != nil {
@@ -126,8 +127,19 @@ func renderTerraform(r reading, out *Rendered) (map[string][]byte, error) {
 	if refused != nil {
 		return nil, m.Locate(refused).Err()
 	}
-	dir := "-chdir=" + shellQuote(out.Out)
-	out.Commands = []string{"terraform " + dir + " init", "terraform " + dir + " apply"}
+	command := "terraform -chdir=" + shellQuote(out.Out)
+	apply := command + " apply"
+	for _, template := range tasks.Of[tasks.LaunchTemplate](m.Set) {
+		has, lacks := template.ThroughputSlots()
+		record.Made = append(record.Made, has...)
+		// The record's list is sorted.
+		if slices.ContainsFunc(lacks, func(slot string) bool { _, had := slices.BinarySearch(old.Made, slot); return had }) {
+			address := strings.Join(file.Address(tasks.KeyOf(template)), ".")
+			apply += " -replace=" + address
+			out.Notices = append(out.Notices, "the AWS provider cannot take a throughput off a volume, so apply once with -replace="+address+"; running machines are not touched")
+		}
+	}
+	out.Commands = []string{command + " init", apply}
 	settings := m.Manifest.Spec.Target.Terraform
 	return file.Files(terraform.Provider{Region: m.Manifest.Region, Extra: settings.ProviderExtraConfig, IgnoreTags: settings.IgnoreTags}, m.Outputs)
 }

@@ -97,8 +97,8 @@ func (l LaunchTemplate) launchFields() engine.Fields {
 		engine.Link("securityGroups", l.SecurityGroups...),
 		engine.Flag("associatePublicIp", l.PublicIP),
 		engine.Number("ipv6Addresses", l.IPv6Addresses),
-		engine.Link("profile", l.Profile),
-		engine.Link("sshKey", l.Key),
+		engine.Named("profile", l.Profile),
+		engine.Named("sshKey", l.Key),
 		engine.Secret("userData", l.UserData),
 		engine.Flag("spot", l.Spot != nil),
 	}

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"encoding/base64"
+	"strconv"
 
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
 
@@ -67,6 +68,19 @@ func (l LaunchTemplate) RenderTerraform(f *terraform.File) error {
 			specification.Map("tags", l.LaunchTags)
 		}
 	})
+}
+
+// ThroughputSlots names the places in the list of volumes that have a throughput, and those that do not. The
+// provider keeps an omitted throughput by its place and takes no zero, so one that goes needs a new template.
+func (l LaunchTemplate) ThroughputSlots() (has, lacks []string) {
+	for i, v := range l.Volumes {
+		if slot := claim("throughput", l.Name, strconv.Itoa(i)); v.Throughput > 0 {
+			has = append(has, slot)
+		} else {
+			lacks = append(lacks, slot)
+		}
+	}
+	return has, lacks
 }
 
 func (s Spot) renderTerraform(market terraform.Body) {

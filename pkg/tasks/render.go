@@ -56,7 +56,8 @@ func (s *Set) RenderCloudFormation(t *cloudformation.Template) []*engine.Refusal
 	for _, task := range s.All() {
 		meta, fields := task.Common(), task.Fields()
 		t.Begin(KeyOf(task), meta.Group, fields.Refs(), meta.After)
-		refused = append(refused, refusals(KeyOf(task), errors.Join(checkText(task, fields, cloudformation.Expressible), task.RenderCloudFormation(t)))...)
+		err := errors.Join(checkText(task, fields, cloudformation.Expressible), cloudformation.CheckIDs(fields), task.RenderCloudFormation(t))
+		refused = append(refused, refusals(KeyOf(task), err)...)
 	}
 	return refused
 }

@@ -37,7 +37,11 @@ type SecurityGroupRule struct {
 // AllProtocols is the protocol of a rule that admits everything.
 const AllProtocols = "-1"
 
-const ruleClaim = "rule"
+const (
+	ruleClaim = "rule"
+	// everyType stands for all of ICMP's types, or codes. ICMPv6 may leave it out.
+	everyType int32 = -1
+)
 
 // RuleMark returns the description of the cluster's rules.
 func RuleMark(cluster string) string { return "upup " + cluster[:min(len(cluster), 250)] }
@@ -97,7 +101,7 @@ func (SecurityGroupRule) Find(live *Live) []Found[SecurityGroupRule] {
 			Range: deref(cmp.Or(rule.CidrIpv4, rule.CidrIpv6, rule.PrefixListId)), Peer: live.ref(peer), Description: deref(rule.Description),
 		}
 		if actual.hasPorts() {
-			actual.FromPort, actual.ToPort = deref(rule.FromPort), deref(rule.ToPort)
+			actual.FromPort, actual.ToPort = *cmp.Or(rule.FromPort, new(everyType)), *cmp.Or(rule.ToPort, new(everyType))
 		}
 		actual.Name = actual.KopsName()
 		f := found(rule.SecurityGroupRuleId, actual)
@@ -171,7 +175,8 @@ func (r SecurityGroupRule) RenderTerraform(f *terraform.File) error {
 
 func (r SecurityGroupRule) RenderCloudFormation(t *cloudformation.Template) error {
 	v4, v6, prefixList := r.ranges()
-	from, to := choose(r.hasPorts(), integer(r.FromPort), nil), choose(r.hasPorts(), integer(r.ToPort), nil)
+	given := r.hasPorts() && (r.Protocol != "icmpv6" || r.FromPort != everyType)
+	from, to := choose(given, integer(r.FromPort), nil), choose(given, integer(r.ToPort), nil)
 	if r.Egress {
 		return t.Add(&cfnec2.SecurityGroupEgress{
 			GroupId: t.Ref(r.SecurityGroup), IpProtocol: r.Protocol, FromPort: from, ToPort: to, Description: optional(r.Description),

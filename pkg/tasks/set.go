@@ -55,16 +55,19 @@ func (s *Set) Ask(scope *cloud.Scope) {
 		if a, ok := task.(asker); ok {
 			a.ask(scope)
 		}
-		for _, ref := range task.Fields().Refs() {
-			if list := outsideList(scope, ref); list != nil {
-				*list = append(*list, ref.ID)
+		for _, field := range task.Fields() {
+			for _, id := range field.OutsideIDs() {
+				if list := outsideList(scope, id); list != nil {
+					*list = append(*list, id)
+				}
 			}
 		}
 	}
 }
 
-func outsideList(scope *cloud.Scope, ref engine.Ref) *[]string {
-	switch prefix, _, _ := strings.Cut(ref.ID, "-"); prefix {
+// outsideList returns the list in scope for an id's kind, or nil for a kind whose existence is left to AWS to check.
+func outsideList(scope *cloud.Scope, id string) *[]string {
+	switch prefix, _, _ := strings.Cut(id, "-"); prefix {
 	case "vpc":
 		return &scope.VPCs
 	case "subnet":

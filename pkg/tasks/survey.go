@@ -196,9 +196,9 @@ func (s *Survey) Check(m *Match) []*engine.Refusal {
 	}
 	if m.NeedsWrite() {
 		for _, field := range m.Desired.Fields() {
-			for _, ref := range field.Refs {
-				if outsideList(&cloud.Scope{}, ref) != nil && !s.outside[ref.ID] {
-					errs = append(errs, engine.Refuse(field.Path, fmt.Sprintf("names %s, which this account and region do not have: correct the id", ref.ID)))
+			for _, id := range field.OutsideIDs() {
+				if outsideList(&cloud.Scope{}, id) != nil && !s.outside[id] {
+					errs = append(errs, engine.Refuse(field.Path, fmt.Sprintf("names %s, which this account and region do not have: correct the id", id)))
 				}
 			}
 		}

@@ -7,6 +7,16 @@ from moto.elbv2.responses import ELBV2Response
 from .patching import corrects
 
 DEFAULT_CIPHERS = "ELBSecurityPolicy-2016-08"
+BALANCER_DEFAULTS = {"access_logs.s3.enabled": "false", "dns_record.client_routing_policy": "any_availability_zone",
+                     "secondary_ips.auto_assigned.per_subnet": "0", "zonal_shift.config.enabled": "false"}
+TARGET_GROUP_DEFAULTS = {
+    "target_group_health.dns_failover.minimum_healthy_targets.count": "1",
+    "target_group_health.dns_failover.minimum_healthy_targets.percentage": "off",
+    "target_group_health.unhealthy_state_routing.minimum_healthy_targets.count": "1",
+    "target_group_health.unhealthy_state_routing.minimum_healthy_targets.percentage": "off",
+    "target_health_state.unhealthy.connection_termination.enabled": "true",
+    "target_health_state.unhealthy.draining_interval_seconds": "0",
+}
 
 
 def named(resources, name):
@@ -19,14 +29,14 @@ def subnets_in(request):
 
 @corrects(ELBV2Response)
 def create_load_balancer(old, self):
-    """The same settings give the same balancer again; other settings under its name are refused."""
+    """The same settings give the same balancer again; other settings under its name are refused. Attributes have their defaults."""
     request = self._get_params()
     request.setdefault("Scheme", "internet-facing")
     if not (balancer := named(self.elbv2_backend.load_balancers, request["Name"])):
         answer = old(self)
         balancer = named(self.elbv2_backend.load_balancers, request["Name"])
         balancer.mappings = request.get("SubnetMappings", [])
-        balancer.attrs.setdefault("access_logs.s3.enabled", "false")
+        balancer.attrs.update(BALANCER_DEFAULTS)
         return answer
     if balancer.scheme != request["Scheme"] or {subnet.id for subnet in balancer.subnets} != set(subnets_in(request)):
         raise exceptions.DuplicateLoadBalancerName()
@@ -45,9 +55,10 @@ FakeLoadBalancer.mappings, FakeLoadBalancer.availability_zones = (), property(zo
 
 @corrects(ELBv2Backend)
 def create_target_group(old, self, name, **settings):
-    """A name may hold two hyphens in a row, as those that kops cuts do."""
+    """A name may hold two hyphens in a row, as those that kops cuts do. Every attribute reads back, with its default."""
     group = old(self, name.replace("--", "0x"), **settings)
     group.name = name
+    group.attributes.update(TARGET_GROUP_DEFAULTS)
     return group
 
 

@@ -164,3 +164,9 @@ def associate_route_table(old, self):
     if any(table.id != table_id and subnet_id in table.associations.values() for table in self.ec2_backend.route_tables.values()):
         raise EC2ClientError("Resource.AlreadyAssociated", f"the association for route table {table_id} conflicts with an existing association")
     return old(self)
+
+
+@corrects(EC2Backend)
+def create_nat_gateway(old, self, connectivity_type=None, **request):
+    """A NAT gateway is public by default."""
+    return old(self, connectivity_type=connectivity_type or "public", **request)

@@ -12,6 +12,7 @@ import types
 import boto3
 from botocore import xform_name
 from moto.cloudformation import parsing
+from moto.cloudformation.models import CloudFormationBackend
 from moto.cloudformation.responses import CloudFormationResponse
 
 from .patching import corrects
@@ -197,3 +198,13 @@ def clean_json(old, value, resources):
 def _get_stack_from_s3_url(old, self, url):
     """A template's address may name this server by its number."""
     return old(self, url.replace("127.0.0.1", "localhost"))
+
+
+@corrects(CloudFormationBackend)
+def execute_change_set(old, self, change_set_name, stack_name=None):
+    """A stack that a change set makes can import and export."""
+    for stack in self.stacks.values():
+        stack.resource_map.cross_stack_resources = self.exports
+    old(self, change_set_name, stack_name)
+    for stack in self.stacks.values():
+        self.exports.update({export.name: export for export in stack._create_output_map().exports})

@@ -8,6 +8,7 @@ package cloudformation
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -87,6 +88,21 @@ func Expressible(field, text string) error {
 		return engine.Refuse(field, "holds a NUL character, which CloudFormation cannot express: remove it")
 	}
 	return nil
+}
+
+var securityGroupID = regexp.MustCompile(`^sg-([0-9a-f]{8}|[0-9a-f]{17})$`)
+
+// CheckIDs refuses a security group's id that CloudFormation's schemas would.
+func CheckIDs(fields engine.Fields) error {
+	var errs []error
+	for _, field := range fields {
+		for _, id := range field.OutsideIDs() {
+			if strings.HasPrefix(id, "sg-") && !securityGroupID.MatchString(id) {
+				errs = append(errs, engine.Refuse(field.Path, fmt.Sprintf("names %s, but CloudFormation takes only sg- and 8 or 17 hexadecimal digits: correct the id", id)))
+			}
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Document embeds compact JSON, such as a policy.
