@@ -36,7 +36,7 @@ func (b *builder) addAPIAccess() {
 
 	placements := spec.Subnets
 	if placements == nil {
-		placements = b.balancerSubnets(spec.Type, b.withRole(manifest.RoleMaster, manifest.RoleAPIServer), false)
+		placements = b.balancerSubnets(spec.Type)
 	}
 	balancer := b.addBalancer("api", "spec.api.loadBalancer", spec.Type, placements, tasks.LoadBalancer{
 		SecurityGroups: append(front, cloud.Map(spec.AdditionalSecurityGroups, engine.Outside)...),
@@ -76,17 +76,17 @@ func (b *builder) addBastionAccess() {
 	b.admit("", bastions, front, pathMTU)
 	b.admit("", bastions, slices.Concat(b.securityGroups[manifest.RoleMaster], b.securityGroups[manifest.RoleNode]), tcp(sshPort))
 
-	balancer := b.addBalancer("bastion", "spec.topology.bastion", spec.Type, b.balancerSubnets(spec.Type, b.withRole(manifest.RoleBastion), true),
+	balancer := b.addBalancer("bastion", "spec.topology.bastion", spec.Type, b.balancerSubnets(spec.Type),
 		tasks.LoadBalancer{SecurityGroups: append(front, cloud.Map(spec.AdditionalSecurityGroups, engine.Outside)...)})
 	b.addListener(balancer, tasks.Listener{Port: sshPort, TargetGroup: b.addTargetGroup("bastion", tasks.TargetGroup{Protocol: "TCP", Port: sshPort}, manifest.RoleBastion)})
 }
 
-// balancerSubnets picks one subnet that suits the scheme in each zone, or only in the zones of the groups behind the balancer.
-func (b *builder) balancerSubnets(scheme string, behind []*manifest.InstanceGroup, theirZonesOnly bool) []manifest.LoadBalancerSubnet {
-	used, zones := map[string]bool{}, map[string]bool{}
-	for _, group := range behind {
+// balancerSubnets picks one subnet that suits the scheme in each zone, with kops's preferences.
+func (b *builder) balancerSubnets(scheme string) []manifest.LoadBalancerSubnet {
+	used := map[string]bool{}
+	for _, group := range b.withRole(manifest.RoleMaster) {
 		for _, name := range group.Spec.Subnets {
-			used[name], zones[b.subnetSpecs[name].Zone] = true, true
+			used[name] = true
 		}
 	}
 	score := func(s manifest.Subnet) int {
@@ -100,7 +100,7 @@ func (b *builder) balancerSubnets(scheme string, behind []*manifest.InstanceGrou
 	wantPublic := scheme != internalScheme || !slices.ContainsFunc(b.spec.Subnets, func(s manifest.Subnet) bool { return !s.Type.IsPublic() })
 	best := map[string]manifest.Subnet{}
 	for _, s := range b.spec.Subnets {
-		if s.Type.IsPublic() != wantPublic || s.CIDR+s.ID == "" || theirZonesOnly && !zones[s.Zone] {
+		if s.Type.IsPublic() != wantPublic || s.CIDR+s.ID == "" {
 			continue
 		}
 		if other, ok := best[s.Zone]; !ok || cmp.Or(cmp.Compare(score(s), score(other)), cmp.Compare(other.Name, s.Name)) > 0 {

@@ -206,8 +206,8 @@ func (b *builder) outputList(name string, refs []engine.Ref) {
 }
 
 // withRole returns the groups of a role, Karpenter's included.
-func (b *builder) withRole(wanted ...manifest.Role) []*manifest.InstanceGroup {
-	return slices.DeleteFunc(slices.Clone(b.Manifest.Groups), func(g *manifest.InstanceGroup) bool { return !slices.Contains(wanted, g.Spec.Role) })
+func (b *builder) withRole(role manifest.Role) []*manifest.InstanceGroup {
+	return slices.DeleteFunc(slices.Clone(b.Manifest.Groups), func(g *manifest.InstanceGroup) bool { return g.Spec.Role != role })
 }
 
 // Few names the first of a list, and counts the rest.

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 from moto.ec2.exceptions import DependencyViolationError, EC2ClientError, RouteAlreadyExistsError
 from moto.ec2.models import EC2Backend, elastic_network_interfaces, subnets
-from moto.ec2.responses import EC2Response
+from moto.ec2.responses import EC2Response, nat_gateways
 from moto.ec2.responses.vpc_peering_connections import DESCRIBE_VPC_PEERING_CONNECTIONS_RESPONSE
 
 from .patching import corrects
@@ -170,3 +170,7 @@ def associate_route_table(old, self):
 def create_nat_gateway(old, self, connectivity_type=None, **request):
     """A NAT gateway is public by default."""
     return old(self, connectivity_type=connectivity_type or "public", **request)
+
+
+nat_gateways.DESCRIBE_NAT_GATEWAYS_RESPONSE = nat_gateways.DESCRIBE_NAT_GATEWAYS_RESPONSE.replace(  # A NAT gateway in a subnet is zonal.
+    "<connectivityType>", "<availabilityMode>zonal</availabilityMode><connectivityType>")

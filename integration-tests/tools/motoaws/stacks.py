@@ -207,4 +207,5 @@ def execute_change_set(old, self, change_set_name, stack_name=None):
         stack.resource_map.cross_stack_resources = self.exports
     old(self, change_set_name, stack_name)
     for stack in self.stacks.values():
+        stack._parse_template()
         self.exports.update({export.name: export for export in stack._create_output_map().exports})
