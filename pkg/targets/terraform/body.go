@@ -25,7 +25,14 @@ var attributes = map[engine.Attr]string{
 	engine.IPv4Range: "cidr_block", engine.IPv6Range: "ipv6_cidr_block",
 }
 
-func text(value string) hclwrite.Tokens { return hclwrite.TokensForValue(cty.StringVal(value)) }
+func token(kind hclsyntax.TokenType, spelling string) *hclwrite.Token {
+	return &hclwrite.Token{Type: kind, Bytes: []byte(spelling)}
+}
+
+// text is one token, quotes included: the formatter pays dearly for each token that it aligns.
+func text(value string) hclwrite.Tokens {
+	return hclwrite.TokensForIdentifier(string(hclwrite.TokensForValue(cty.StringVal(value)).Bytes()))
+}
 
 func number(value int64) hclwrite.Tokens { return hclwrite.TokensForValue(cty.NumberIntVal(value)) }
 
@@ -66,9 +73,12 @@ func (b Body) Strings(name string, values []string) {
 
 // Map sets a map. Its keys are quoted, so that none reads as a keyword.
 func (b Body) Map(name string, entries map[string]string) {
-	b.body.SetAttributeRaw(name, hclwrite.TokensForObject(cloud.Map(slices.Sorted(maps.Keys(entries)), func(key string) hclwrite.ObjectAttrTokens {
-		return hclwrite.ObjectAttrTokens{Name: text(key), Value: text(entries[key])}
-	})))
+	// TokensForObject would align the entries, which the block's formatting does again.
+	object := hclwrite.Tokens{token(hclsyntax.TokenOBrace, "{"), token(hclsyntax.TokenNewline, "\n")}
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		object = append(object, text(key)[0], token(hclsyntax.TokenEqual, "="), text(entries[key])[0], token(hclsyntax.TokenNewline, "\n"))
+	}
+	b.body.SetAttributeRaw(name, append(object, token(hclsyntax.TokenCBrace, "}")))
 }
 
 func (b Body) reference(ref engine.Ref, attr engine.Attr) hclwrite.Tokens {
@@ -129,6 +139,6 @@ func (b Body) FromFile(name, function, file string, content []byte) {
 	b.file.mu.Lock()
 	b.file.data[path] = content
 	b.file.mu.Unlock()
-	inModule := hclwrite.Tokens{{Type: hclsyntax.TokenQuotedLit, Bytes: []byte(`"${path.module}/` + path + `"`)}}
+	inModule := hclwrite.TokensForIdentifier(`"${path.module}/` + path + `"`)
 	b.body.SetAttributeRaw(name, hclwrite.TokensForFunctionCall(function, inModule))
 }
