@@ -63,7 +63,7 @@ func TestAdoptWhatKopsBuilt(t *testing.T) {
 	}
 
 	for _, change := range w.apply(manifests).Changes {
-		equal(t, change.Key.String(), []string{string(change.Action), string(change.Effect)}, []string{"update", "in-place"})
+		equal(t, change.String(), []string{string(change.Action), string(change.Effect)}, []string{"update", "in-place"})
 	}
 	equal(t, "stale machines", w.stale(manifests), nil)
 	equal(t, "machines", slices.Sorted(maps.Keys(w.machineTags())), machines)

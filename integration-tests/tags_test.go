@@ -36,7 +36,7 @@ func TestTagEditReachesEveryMachineAndReplacesNone(t *testing.T) {
 		p := w.apply(d)
 		contains(w.t, planText(p), "4 instances, 6 volumes, 4 interfaces retagged; 0 to replace")
 		for _, change := range p.Changes {
-			equal(w.t, "the effect on "+change.Key.String(), change.Effect, engine.InPlace)
+			equal(w.t, "the effect on "+change.String(), change.Effect, engine.InPlace)
 		}
 		w.machinesHave(len(before), tags.Set{"team": "b", "added": "", "stale": absent, "theirs": "1"})
 		equal(w.t, "stale machines", w.stale(d), nil)

@@ -240,7 +240,7 @@ func (w *world) stale(manifests fmt.Stringer) map[string]int {
 
 // changed lists a plan's changes as "action Kind/name".
 func changed(p *plan.Plan) []string {
-	return cloud.Map(p.Changes, func(c engine.Change) string { return string(c.Action) + " " + c.Key.String() })
+	return cloud.Map(p.Changes, func(c engine.Change) string { return string(c.Action) + " " + c.String() })
 }
 
 func (w *world) group(name string) asgtypes.AutoScalingGroup {

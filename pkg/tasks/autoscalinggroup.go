@@ -142,6 +142,9 @@ func (g AutoscalingGroup) Running() []asgtypes.Instance {
 	return slices.DeleteFunc(slices.Clone(g.members), func(i asgtypes.Instance) bool { return strings.HasPrefix(string(i.LifecycleState), "Terminat") })
 }
 
+// Consent depends on this, so the compiler checks it.
+var _ = terminator[AutoscalingGroup](AutoscalingGroup{})
+
 // terminates counts the running machines that Auto Scaling may terminate, undrained, in answer to the change.
 func (g AutoscalingGroup) terminates(c Change[AutoscalingGroup]) int {
 	running := c.Actual.Running()

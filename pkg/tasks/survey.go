@@ -152,7 +152,7 @@ func (s *Survey) describe(m *Match, actual Resource, facts Facts, remove func(co
 		m.Parent = s.matches[p.parent().Key]
 	}
 	live := actual.Common().Tags
-	m.Belongs = s.Live.Belongs(live) || m.Parent != nil && m.Parent.Belongs
+	m.Belongs = s.Belongs(live) || m.Parent != nil && m.Parent.Belongs
 	switch {
 	case m.Kind.Service != "":
 		// Group "a" of cluster "b.c" and group "a.b" of cluster "c" have one name.
