@@ -12,7 +12,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 
 	"github.com/upup/upup/pkg/model"
 )
@@ -123,9 +122,7 @@ func (w wire) seedOne(name, vpc string) string {
 			"--listeners", "Protocol=TCP,LoadBalancerPort=80,InstancePort=80")
 	case strings.Contains(name, "targetgroup/"):
 		vpc, _ := w.seedVPC()
-		return *ok(w.ELB.CreateTargetGroup(w.ctx, &elb.CreateTargetGroupInput{
-			Name: new(path.Base(path.Dir(name))), VpcId: &vpc, Protocol: "TCP", Port: new(int32(80)),
-		})).TargetGroups[0].TargetGroupArn
+		return w.seedTargetGroup(vpc, path.Base(path.Dir(name)))
 	default:
 		return cli("Policy.Arn", "iam", "create-policy", "--policy-name", "boundaries", "--policy-document", model.Policy([]model.Statement{model.Allow("ec2:*")}))
 	}

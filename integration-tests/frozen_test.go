@@ -108,6 +108,37 @@ func TestASubnetsIDIsFrozen(t *testing.T) {
 	})
 }
 
+func TestAMistypedIDIsRefusedBeforeTheFirstWrite(t *testing.T) {
+	scenario(t, func(w *world) {
+		through := func(id string) draft {
+			return nodesOnly().set(subnets("{name: a, zone: us-east-1a, type: Private, cidr: 10.10.0.0/20, egress: "+id+"}",
+				"{name: utility, zone: us-east-1a, type: Utility, cidr: 10.10.16.0/20}"))
+		}
+		const targets = "arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/web/0000000000000bad"
+		for id, d := range map[string]draft{
+			"nat-00000000000000bad":      through("nat-00000000000000bad"),
+			"eipalloc-00000000000000bad": through("eipalloc-00000000000000bad"),
+			"sg-00000000000000bad":       nodesOnly().group("nodes", "additionalSecurityGroups: [sg-00000000000000bad]"),
+			targets:                      nodesOnly().group("nodes", "externalLoadBalancers: [{targetGroupArn: '"+targets+"'}]"),
+		} {
+			w.refuses(d, id+", which this account and region do not have")
+		}
+		w.apply(through(*ok(w.EC2.AllocateAddress(w.ctx, &ec2.AllocateAddressInput{})).AllocationId))
+	})
+}
+
+func TestAnExistingNATGatewayIsUsedAndLeftAlone(t *testing.T) {
+	scenario(t, func(w *world) {
+		vpc, subnet := w.seedVPC()
+		address := ok(w.EC2.AllocateAddress(w.ctx, &ec2.AllocateAddressInput{})).AllocationId
+		nat := *ok(w.EC2.CreateNatGateway(w.ctx, &ec2.CreateNatGatewayInput{SubnetId: &subnet, AllocationId: address})).NatGateway.NatGatewayId
+		w.apply(nodesOnly().set("{networkCIDR: null, networkID: " + vpc + ", " + subnets("{name: a, zone: us-east-1a, type: Private, cidr: 10.0.16.0/20, egress: "+nat+"}") + "}"))
+		gateways := ok(w.ListNATGateways(w.ctx))
+		equal(t, "gateways", len(gateways), 1)
+		equal(t, "its tags", len(gateways[0].Tags), 0)
+	})
+}
+
 func TestWhatWasNeverCreatedMayBeCorrected(t *testing.T) {
 	sandboxed(t, func(w *world) {
 		w.account.Intercept(func(call sandbox.Call, next func() error) error {

@@ -209,18 +209,18 @@ func TestTerminationNeedsConsent(t *testing.T) {
 
 func TestOnlyOurAttachmentsAndHooksAreRemoved(t *testing.T) {
 	sandboxed(t, func(w *world) {
-		arns := func(from, to int) (list []string) {
-			for i := from; i < to; i++ {
-				list = append(list, fmt.Sprintf("arn:aws:elasticloadbalancing:us-east-1:123456789012:targetgroup/tg%02d/1", i))
-			}
-			return list
+		vpc, _ := w.seedVPC()
+		var made []string
+		for i := range 23 {
+			made = append(made, w.seedTargetGroup(vpc, fmt.Sprintf("tg%02d", i)))
 		}
+		arns := func(from, to int) []string { return slices.Clone(made[from:to]) }
 		attached := func(list []string) draft {
 			return nodesOnly().group("nodes", "externalLoadBalancers: [{targetGroupArn: '"+strings.Join(list, "'}, {targetGroupArn: '")+"'}]")
 		}
 		w.apply(attached(arns(0, 11)).group("nodes", "{suspendProcesses: [AZRebalance], lifecycleHooks: [{name: ours, transition: Launching}]}"))
 		name := new("nodes." + clusterName)
-		ok(w.AutoScaling.AttachLoadBalancerTargetGroups(w.ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: name, TargetGroupARNs: arns(99, 100)}))
+		ok(w.AutoScaling.AttachLoadBalancerTargetGroups(w.ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: name, TargetGroupARNs: arns(22, 23)}))
 		ok(w.AutoScaling.PutLifecycleHook(w.ctx, &autoscaling.PutLifecycleHookInput{AutoScalingGroupName: name, LifecycleHookName: new("theirs"), LifecycleTransition: new(manifest.TransitionLaunching)}))
 		ok(w.autoscaling().SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: name, DesiredCapacity: new(int32(7))}))
 
@@ -234,7 +234,7 @@ func TestOnlyOurAttachmentsAndHooksAreRemoved(t *testing.T) {
 		w.apply(attached(arns(11, 22)).group("nodes", "maxSize: 11"))
 		equal(t, "calls", order, []string{"Attach", "Attach", "Detach", "Detach"})
 		group := w.group("nodes")
-		equal(t, "target groups", slices.Sorted(slices.Values(group.TargetGroupARNs)), append(arns(11, 22), arns(99, 100)...))
+		equal(t, "target groups", slices.Sorted(slices.Values(group.TargetGroupARNs)), arns(11, 23))
 		equal(t, "suspended processes", len(group.SuspendedProcesses), 0)
 		equal(t, "desired capacity", *group.DesiredCapacity, 7)
 		hooks := ok(w.AutoScaling.DescribeLifecycleHooks(w.ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: name})).LifecycleHooks

@@ -17,7 +17,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/upup/upup/pkg/cloud"
@@ -137,7 +136,7 @@ func TestTerraformsSecondDay(t *testing.T) {
 	dir := filepath.Join(root, "cluster")
 	write(filepath.Join(root, "main.tf"), "module \"cluster\" {\n  source = \"./cluster\"\n}\noutput \"vpc\" {\n  value = module.cluster.vpc_id\n}\n")
 	vpc, _ := w.seedVPC()
-	targetGroup := ok(w.ELB.CreateTargetGroup(w.ctx, &elb.CreateTargetGroupInput{Name: new("theirs"), VpcId: &vpc, Protocol: "TCP", Port: new(int32(80))})).TargetGroups[0]
+	targetGroup := w.seedTargetGroup(vpc, "theirs")
 	before := w.read()
 
 	bare := nodesOnly().set(`target: {terraform: {providerExtraConfig: {max_retries: "7"}, ignoreTags: [theirs, "scanner/*"]}}`).
@@ -153,7 +152,7 @@ capacityRebalance: true
 instanceProtection: true
 maxInstanceLifetime: 48h
 lifecycleHooks: [{name: drain, transition: Terminating}]
-externalLoadBalancers: [{targetGroupArn: '`+*targetGroup.TargetGroupArn+`'}]`).
+externalLoadBalancers: [{targetGroupArn: '`+targetGroup+`'}]`).
 		group("plain", "{rootVolumeType: null, warmPool: {minSize: 0}, tenancy: dedicated, bootstrap: {userData: hello}, volumes: [{device: /dev/xvdd, size: 5}]}")
 	apply := func(d draft) map[string]string {
 		var flags []string

@@ -18,6 +18,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -200,7 +201,8 @@ func contains(t failer, text string, phrases ...string) {
 
 func equal[T any](t failer, what string, got, want T) {
 	t.Helper()
-	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty(), gocmp.Transformer("lines", account.lines)); diff != "" {
+	byLine := gocmp.FilterValues(func(a, b account) bool { return len(a)+len(b) > 0 }, gocmp.Transformer("lines", account.lines))
+	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty(), byLine); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -288,6 +290,10 @@ func (w *world) seedNetwork(vpcRange, subnetRange string) (vpc, subnet string) {
 
 func (w *world) seedSecurityGroup(vpc, name string) string {
 	return *ok(w.EC2.CreateSecurityGroup(w.ctx, &ec2.CreateSecurityGroupInput{VpcId: &vpc, GroupName: &name, Description: new("theirs")})).GroupId
+}
+
+func (w *world) seedTargetGroup(vpc, name string) string {
+	return *ok(w.ELB.CreateTargetGroup(w.ctx, &elb.CreateTargetGroupInput{Name: &name, VpcId: &vpc, Protocol: "TCP", Port: new(int32(80))})).TargetGroups[0].TargetGroupArn
 }
 
 func (w *world) seedRole(name string) {

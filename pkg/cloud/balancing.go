@@ -15,6 +15,8 @@ import (
 type Balancing struct {
 	Balancers    []Balancer
 	TargetGroups []TargetGroup
+	// NamedTargetGroups holds those of the scope's ARNs that exist.
+	NamedTargetGroups []string
 	// BalancingTags holds the tags of balancers, listeners and target groups, by ARN.
 	BalancingTags map[string]tags.Set
 }
@@ -87,6 +89,8 @@ func (r reading) readTargetGroups(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	exists := Index(listed, func(g types.TargetGroup) *string { return g.TargetGroupArn })
+	r.NamedTargetGroups = slices.DeleteFunc(distinct(r.scope.TargetGroupARNs), func(arn string) bool { return exists[arn] == nil })
 	listed = slices.DeleteFunc(listed, func(g types.TargetGroup) bool { return !slices.Contains(r.scope.TargetGroups, *g.TargetGroupName) })
 	r.TargetGroups, err = each(listed, func(found types.TargetGroup) (TargetGroup, error) {
 		out, err := r.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: found.TargetGroupArn})

@@ -21,6 +21,9 @@ type Network struct {
 	NATGateways        []types.NatGateway
 	SecurityGroups     []types.SecurityGroup
 	Rules              []types.SecurityGroupRule
+	// These are read only to see that they exist.
+	NamedAddresses   []types.Address
+	NamedNATGateways []types.NatGateway
 }
 
 // A VPC has its DNS attributes, unless it is shared.
@@ -41,6 +44,14 @@ func (r reading) readNetwork(ctx context.Context) error {
 		ownedAnd(ctx, r, &r.Subnets, r.ListSubnets, "subnet-id", r.scope.Subnets, func(s types.Subnet) *string { return s.SubnetId }),
 		ownedAnd(ctx, r, &r.Addresses, r.addresses, "public-ip", r.scope.PublicIPs, func(a types.Address) *string { return a.AllocationId }),
 		into(ctx, &r.RouteTables, r.routeTables, r.owned),
+		func() (err error) {
+			r.NamedAddresses, err = lister[types.Address](r.addresses).where(ctx, "allocation-id", r.scope.AllocationIDs)
+			return err
+		},
+		func() (err error) {
+			r.NamedNATGateways, err = lister[types.NatGateway](r.ListNATGateways).where(ctx, "nat-gateway-id", r.scope.NATGatewayIDs, Filter("state", "pending", "available"))
+			return err
+		},
 	)
 }
 

@@ -17,7 +17,7 @@ type Scope struct {
 	// IAM and load balancers have no tag filter, so these are all the names that the cluster's could have.
 	Roles, Balancers, TargetGroups []string
 	// These are things outside the cluster that the manifest names.
-	VPCs, Subnets, SecurityGroupIDs, PublicIPs []string
+	VPCs, Subnets, SecurityGroupIDs, PublicIPs, AllocationIDs, NATGatewayIDs, TargetGroupARNs []string
 	// Remembered is called once the reads that do not need it are under way.
 	Remembered func() (Remembered, error)
 }

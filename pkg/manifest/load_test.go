@@ -189,7 +189,9 @@ func TestNotice(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		same(t, "", in.Clusters[0].NotActedOn)
+		for _, cluster := range in.Clusters {
+			same(t, "", cluster.NotActedOn)
+		}
 	}
 }
 

@@ -50,6 +50,9 @@ func newLive(snapshot *cloud.Snapshot, desired *Set, made []string) *Live {
 		cloud.Map(snapshot.VPCs, func(v cloud.VPC) string { return *v.VpcId }),
 		cloud.Map(snapshot.Subnets, func(s ec2types.Subnet) string { return *s.SubnetId }),
 		cloud.Map(snapshot.SecurityGroups, func(g ec2types.SecurityGroup) string { return *g.GroupId }),
+		cloud.Map(snapshot.NamedAddresses, func(a ec2types.Address) string { return *a.AllocationId }),
+		cloud.Map(snapshot.NamedNATGateways, func(n ec2types.NatGateway) string { return *n.NatGatewayId }),
+		snapshot.NamedTargetGroups,
 	) {
 		l.outside[id] = true
 	}

@@ -131,7 +131,7 @@ func (r SecurityGroupRule) ranges() (v4, v6, prefixList *string) {
 
 func (r SecurityGroupRule) RenderDirect(ctx context.Context, t *direct.Target, _ Change[SecurityGroupRule]) (engine.Attrs, error) {
 	permission := ec2types.IpPermission{IpProtocol: &r.Protocol}
-	if r.hasPorts() {
+	if r.Protocol != AllProtocols {
 		permission.FromPort, permission.ToPort = &r.FromPort, &r.ToPort
 	}
 	description := optional(r.Description)

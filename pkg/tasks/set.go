@@ -74,6 +74,13 @@ func outsideList(scope *cloud.Scope, id string) *[]string {
 		return &scope.Subnets
 	case "sg":
 		return &scope.SecurityGroupIDs
+	case "eipalloc":
+		return &scope.AllocationIDs
+	case "nat":
+		return &scope.NATGatewayIDs
+	}
+	if strings.Contains(id, ":targetgroup/") {
+		return &scope.TargetGroupARNs
 	}
 	return nil
 }
