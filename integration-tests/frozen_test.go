@@ -68,6 +68,7 @@ func TestFrozenFieldsAreRefusedEverywhere(t *testing.T) {
 		"etcd members":    {base.set(etcd("{name: b, instanceGroup: control-plane}")), []string{"etcdMembers"}},
 		"etcd group":      {base.set(etcd("{name: a, instanceGroup: second}")), []string{"control-plane -> second"}},
 		"etcd encryption": {base.set(etcd("{name: a, instanceGroup: control-plane, encryptedVolume: true}")), []string{"false -> true"}},
+		"etcd zone":       {base.group("control-plane", "subnets: [b]"), []string{"zone cannot change (us-east-1a -> us-east-1b)"}},
 		"scheme":          {base.set("api: {loadBalancer: {type: Internal}}"), []string{"Public -> Internal"}},
 		"role":            {base.group("nodes", "role: Bastion"), []string{"spec.role", "Node -> Bastion"}},
 	} {

@@ -69,15 +69,18 @@ func (c *Cluster) kopsFacts() Facts {
 			}
 		}
 	}
+	volumeOf := map[string]string{} // one of each group's etcd volumes
 	add("spec.etcdClusters", "spec.etcdClusters", nameSet(s.EtcdClusters, func(e EtcdCluster) string { return e.Name }), "")
 	for i, etcd := range s.EtcdClusters {
 		path, field := "spec.etcdClusters["+etcd.Name+"].etcdMembers", item("spec.etcdClusters", i)+".etcdMembers"
 		add(path, field, nameSet(etcd.Members, func(m EtcdMember) string { return m.Name }), "etcd-"+etcd.Name)
 		for j, m := range etcd.Members {
+			volume := m.Name + ".etcd-" + etcd.Name
+			volumeOf[m.InstanceGroup] = volume
 			for _, f := range [][2]string{
 				{".instanceGroup", m.InstanceGroup}, {".encryptedVolume", strconv.FormatBool(m.EncryptedVolume)}, {".kmsKeyId", m.KMSKeyID},
 			} {
-				add(path+"["+m.Name+"]"+f[0], item(field, j)+f[0], f[1], m.Name+".etcd-"+etcd.Name)
+				add(path+"["+m.Name+"]"+f[0], item(field, j)+f[0], f[1], volume)
 			}
 		}
 	}
@@ -86,8 +89,16 @@ func (c *Cluster) kopsFacts() Facts {
 	}
 	for _, g := range c.Groups {
 		facts = append(facts, newFact(g.Source, "InstanceGroup", g.Name, "spec.role", "spec.role", string(g.Spec.Role), g.Name))
+		if volume := volumeOf[g.Name]; volume != "" {
+			facts = append(facts, newFact(g.Source, "InstanceGroup", g.Name, "zone", "spec.subnets", c.FirstZone(g), volume))
+		}
 	}
 	return facts
+}
+
+// FirstZone returns the zone of a group's first subnet, which is where its etcd volumes lie.
+func (c *Cluster) FirstZone(g *InstanceGroup) string {
+	return c.Spec.Subnets[slices.IndexFunc(c.Spec.Subnets, func(s Subnet) bool { return s.Name == g.Spec.Subnets[0] })].Zone
 }
 
 func nameSet[T any](values []T, name func(T) string) string {

@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite the table in docs/manifest.md")
 func TestFieldTablesNameRealFields(t *testing.T) {
 	named := slices.Concat(slices.Collect(maps.Keys(replaces)), slices.Collect(maps.Keys(notInCloudFormation)), slices.Collect(maps.Keys(kopsOnly)))
 	for _, r := range rules {
-		if !r.whole && r.path != "region" {
+		if !r.whole && r.path != "region" && r.path != "zone" {
 			named = append(named, r.kind+"."+strings.TrimSuffix(r.path, "[]"))
 		}
 	}

@@ -69,6 +69,7 @@ var rules = []*rule{
 	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].kmsKeyId", holder: HeldByEtcd, remedy: newCluster},
 	{kind: "Cluster", path: "spec.api.loadBalancer.type", holder: HeldByBalancer, remedy: newCluster},
 	{kind: "InstanceGroup", path: "spec.role", holder: HeldByGroup, remedy: "restore it, or add a group under a new name"},
+	{kind: "InstanceGroup", path: "zone", holder: HeldByEtcd, remedy: "restore the group's subnets, since its etcd volumes cannot leave their zone"},
 	{kind: "AWSMachineTemplate", path: "spec", holder: HeldByMachines, whole: true, noRemoval: true,
 		except: []string{machinePath + ".additionalTags"}, remedy: "restore it, or make a new template and point the group at it"},
 	{kind: "AzureCluster", path: "spec", holder: HeldByMachines, whole: true, noRemoval: true,

@@ -45,6 +45,8 @@ func TestFrozenFields(t *testing.T) {
 		"etcd group":      frozen(withEtcd(""), withEtcd("instanceGroup: n"), member+".instanceGroup"),
 		"etcd encryption": frozen(withEtcd(""), withEtcd("encryptedVolume: true"), member+".encryptedVolume"),
 		"etcd key":        frozen(withEtcd("encryptedVolume: true"), withEtcd("encryptedVolume: true, kmsKeyId: k"), member+".kmsKeyId"),
+		"etcd zone":       frozen(withEtcd(""), cluster(etcd(""))+namedGroup("m", "role: Master, subnets: [b]")+master("n", ""), "zone"),
+		"no etcd, moved":  allowed(withEtcd(""), cluster(etcd(""))+master("m", "")+namedGroup("n", "role: Master, subnets: [b]")),
 		"etcd size":       allowed(withEtcd(""), withEtcd("volumeSize: 40, encryptedVolume: false")),
 
 		"balancer scheme": frozen(cluster("api: {loadBalancer: {}}"), cluster("api: {loadBalancer: {type: Internal}}"), "spec.api.loadBalancer.type"),

@@ -20,7 +20,7 @@ func (b *builder) addEtcdVolumes() {
 			group := b.Manifest.Groups[slices.IndexFunc(b.Manifest.Groups, func(g *manifest.InstanceGroup) bool { return g.Name == m.InstanceGroup })]
 			b.Add(tasks.EBSVolume{
 				Meta: b.own(b.qualified(m.Name+".etcd-"+cluster.Name), roleTags(manifest.RoleMaster), tags.Set{"k8s.io/etcd/" + cluster.Name: m.Name + "/" + members}),
-				Zone: b.subnetSpecs[group.Spec.Subnets[0]].Zone,
+				Zone: b.Manifest.FirstZone(group),
 				Disk: tasks.Disk{Type: m.VolumeType, Size: m.VolumeSize, IOPS: m.VolumeIOPS, Throughput: m.VolumeThroughput, Encrypted: m.EncryptedVolume, KMSKey: m.KMSKeyID},
 			})
 		}

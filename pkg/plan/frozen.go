@@ -116,7 +116,7 @@ func excusedSubnet(v manifest.Violation, m *model.Model, survey *tasks.Survey) b
 func excusedEtcd(v manifest.Violation, survey *tasks.Survey) bool {
 	if strings.Contains(v.HolderName, ".") {
 		volume, exists := actual[tasks.EBSVolume](survey, v.HolderName+"."+survey.Cluster)
-		return !exists || v.Holder == manifest.HeldByEtcdEncryption && strconv.FormatBool(volume.Encrypted) == v.Value || v.Value != "" && v.Value == volume.KMSKey
+		return !exists || v.Holder == manifest.HeldByEtcdEncryption && strconv.FormatBool(volume.Encrypted) == v.Value || v.Value != "" && (v.Value == volume.KMSKey || v.Value == volume.Zone)
 	}
 	infix := ".etcd-"
 	if v.HolderName != "" {
