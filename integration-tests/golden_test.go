@@ -83,8 +83,9 @@ func TestOutputFolder(t *testing.T) {
 	if err := os.WriteFile(theirs, nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	changed := ok(w.render(d.without("other"), options)).Changed
-	equal(t, "changed", changed, []string{"kubernetes.tf", "upup.record", "data/aws_launch_template_other.test.example.com_user_data"})
+	fewer := ok(w.render(d.without("other"), options))
+	contains(t, strings.Join(fewer.Notices, "\n"), "terminates their machines, undrained: other")
+	equal(t, "changed", fewer.Changed, []string{"kubernetes.tf", "upup.terraform.record", "data/aws_launch_template_other.test.example.com_user_data"})
 	ok(os.Stat(theirs))
 
 	before := readFile(filepath.Join(out, "kubernetes.tf"))
@@ -92,7 +93,8 @@ func TestOutputFolder(t *testing.T) {
 	w.says(err, "holds the output of test.example.com")
 	_, err = w.render(d.group("nodes", `cloudLabels: {a: "e\u0301"}`), options)
 	w.says(err, "spec.cloudLabels.a", "NFC")
-	equal(t, "the output after two refusals", readFile(filepath.Join(out, "kubernetes.tf")), before)
+	ok(w.render(d, run.RenderOptions{Target: tags.CloudFormation, Out: out}))
+	equal(t, "the output after two refusals, and another target's render", readFile(filepath.Join(out, "kubernetes.tf")), before)
 
 	fresh := filepath.Join(t.TempDir(), "new")
 	_, err = w.render(d.group("nodes", "suspendProcesses: [AZRebalance]").group("other", `{cloudLabels: {a: "x{{resolve:ssm:y}}"}}`),

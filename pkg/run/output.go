@@ -12,13 +12,18 @@ import (
 	"github.com/upup/upup/pkg/state"
 )
 
-// recordFile is the file targets' record, which is committed with their output.
-const recordFile = "upup.record"
+// An output is one file target's part of a folder. Each target has a record of its own, so that neither removes the other's files.
+type output struct{ dir, recordFile string }
 
-// readOutputRecord returns an empty record for a new folder.
-func readOutputRecord(dir, cluster string) (*state.Record, error) {
-	path := filepath.Join(dir, recordFile)
-	data, err := os.ReadFile(path)
+func outputOf(options RenderOptions) output {
+	return output{options.Out, "upup." + string(options.Target) + ".record"}
+}
+
+func (o output) recordPath() string { return filepath.Join(o.dir, o.recordFile) }
+
+// readRecord returns an empty record for a new folder.
+func (o output) readRecord(cluster string) (*state.Record, error) {
+	data, err := os.ReadFile(o.recordPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return &state.Record{}, nil
 	} else if err != nil {
@@ -26,20 +31,20 @@ func readOutputRecord(dir, cluster string) (*state.Record, error) {
 	}
 	record, err := state.Decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", o.recordPath(), err)
 	}
 	if record.Cluster != cluster {
-		return nil, fmt.Errorf("%s holds the output of %s, and applying another cluster's there would destroy it: choose another --out", dir, record.Cluster)
+		return nil, fmt.Errorf("%s holds the output of %s, and applying another cluster's there would destroy it: choose another --out", o.dir, record.Cluster)
 	}
 	return record, nil
 }
 
-// writeOutput brings a folder up to date and returns what changed. It removes only files that the old record lists.
-func writeOutput(dir string, files map[string][]byte, old, record *state.Record) (changed []string, err error) {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+// write brings the folder up to date and returns what changed. It removes only files that the old record lists.
+func (o output) write(files map[string][]byte, old, record *state.Record) (changed []string, err error) {
+	if err := os.MkdirAll(o.dir, 0o755); err != nil {
 		return nil, err
 	}
-	root, err := os.OpenRoot(dir)
+	root, err := os.OpenRoot(o.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +60,8 @@ func writeOutput(dir string, files map[string][]byte, old, record *state.Record)
 			}
 		}
 	}()
-	files[recordFile] = record.Encode()
-	for _, name := range append(slices.Clone(record.Files), recordFile) {
+	files[o.recordFile] = record.Encode()
+	for _, name := range append(slices.Clone(record.Files), o.recordFile) {
 		if have, err := root.ReadFile(name); err == nil && bytes.Equal(have, files[name]) {
 			continue
 		}

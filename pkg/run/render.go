@@ -50,14 +50,15 @@ type Rendered struct {
 
 // Render writes the cluster as Terraform or CloudFormation. It writes nothing unless all of it rendered.
 func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options RenderOptions) (*Rendered, error) {
-	old, err := readOutputRecord(options.Out, cluster.Name)
+	folder := outputOf(options)
+	old, err := folder.readRecord(cluster.Name)
 	if err != nil {
 		return nil, err
 	}
 	facts := cluster.Facts()
 	problems := cloud.Map(facts.Violations(old.Frozen), func(v manifest.Violation) manifest.Problem {
 		problem := v.Problem()
-		problem.Message += fmt.Sprintf(" (if the output was never applied, delete %s)", filepath.Join(options.Out, recordFile))
+		problem.Message += fmt.Sprintf(" (if the output was never applied, delete %s)", folder.recordPath())
 		return problem
 	})
 	if problems != nil {
@@ -69,6 +70,9 @@ func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options Rend
 	}
 
 	out := &Rendered{Version: 1, Cluster: cluster.Name, Notices: append([]string{}, r.model.Notices...), Out: options.Out}
+	if gone := facts.GroupsGone(old.Frozen); gone != nil {
+		out.Notices = append(out.Notices, "these groups have left the manifest, so deploying the output terminates their machines, undrained: "+model.Few(gone))
+	}
 	record := &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Adopted: r.adopted}
 	var files map[string][]byte
 	if options.Target == tags.Terraform {
@@ -84,7 +88,7 @@ func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options Rend
 	}
 	record.Files = slices.Sorted(maps.Keys(files))
 	out.Files = record.Files
-	out.Changed, err = writeOutput(options.Out, files, old, record)
+	out.Changed, err = folder.write(files, old, record)
 	return out, err
 }
 
@@ -163,7 +167,7 @@ func renderCloudFormation(m *model.Model, old, record *state.Record, split bool,
 		out.Commands = append(out.Commands, stack.DeployCommand(m.Manifest.Region, shellQuote(filepath.Join(out.Out, stack.File))))
 	}
 	for _, name := range old.Files {
-		if files[name] == nil && strings.HasSuffix(name, ".json") {
+		if files[name] == nil {
 			out.Notices = append(out.Notices, fmt.Sprintf("no group is left in %s: delete its stack first", name))
 		}
 	}
