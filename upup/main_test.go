@@ -25,7 +25,8 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, isolated...)
-			return os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS("../examples"))
+			return errors.Join(os.CopyFS(filepath.Join(env.WorkDir, "examples"), os.DirFS("../examples")),
+				os.CopyFS(filepath.Join(env.WorkDir, "stored"), os.DirFS("testdata/stored")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			// exits CODE ARGS... runs upup, and checks its exit code.
