@@ -29,9 +29,9 @@ bench: ## SEED=N repeats a run; BENCH=Files, Direct/200 or Crowded picks a part.
 	$(ORACLES) && go test -tags $(TAGS),e2e -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./integration-tests
 
 fuzz:
-	go test -run '^$$' -fuzz FuzzLoad -fuzztime 5m ./pkg/manifest
-	go test -run '^$$' -fuzz FuzzLedger -fuzztime 5m ./pkg/tags
-	go test -run '^$$' -fuzz FuzzBuild -fuzztime 5m ./pkg/model
+	go test -run '^$$' -fuzz FuzzLoad -fuzztime 5m -fuzzminimizetime 10x ./pkg/manifest
+	go test -run '^$$' -fuzz FuzzLedger -fuzztime 5m -fuzzminimizetime 10x ./pkg/tags
+	go test -run '^$$' -fuzz FuzzBuild -fuzztime 5m -fuzzminimizetime 10x ./pkg/model
 
 golden: ## Rewrites the golden files and the manual's field table. Read the diff.
 	go test ./integration-tests -run TestGolden -update
