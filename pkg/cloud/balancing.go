@@ -90,7 +90,7 @@ func (r reading) readTargetGroups(ctx context.Context) error {
 		return err
 	}
 	exists := Index(listed, func(g types.TargetGroup) *string { return g.TargetGroupArn })
-	r.NamedTargetGroups = slices.DeleteFunc(distinct(r.scope.TargetGroupARNs), func(arn string) bool { return exists[arn] == nil })
+	r.NamedTargetGroups = slices.DeleteFunc(Distinct(r.scope.TargetGroupARNs), func(arn string) bool { return exists[arn] == nil })
 	listed = slices.DeleteFunc(listed, func(g types.TargetGroup) bool { return !slices.Contains(r.scope.TargetGroups, *g.TargetGroupName) })
 	r.TargetGroups, err = each(listed, func(found types.TargetGroup) (TargetGroup, error) {
 		out, err := r.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: found.TargetGroupArn})

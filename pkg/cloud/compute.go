@@ -95,7 +95,7 @@ func (c *Clients) ReadVersions(ctx context.Context, into *Compute, wanted []Temp
 		}
 	}
 	lists, err := each(slices.Collect(maps.Keys(numbers)), func(id string) ([]types.LaunchTemplateVersion, error) {
-		versions, err := c.ListVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &id, Versions: distinct(numbers[id])})
+		versions, err := c.ListVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &id, Versions: Distinct(numbers[id])})
 		if IsGone(err) { // One deleted version fails the call for all.
 			return c.ListVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &id})
 		}
@@ -143,7 +143,7 @@ func (r reading) readHooks(ctx context.Context) error {
 		return err
 	}
 	live := Index(r.Groups, groupName)
-	names := slices.DeleteFunc(distinct(remembered.GroupsWithHooks), func(name string) bool { return live[name] == nil })
+	names := slices.DeleteFunc(Distinct(remembered.GroupsWithHooks), func(name string) bool { return live[name] == nil })
 	lists, err := each(names, func(name string) ([]asgtypes.LifecycleHook, error) {
 		out, err := r.AutoScaling.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &name})
 		if err != nil {

@@ -31,7 +31,7 @@ type Role struct {
 type InlinePolicy struct{ Name, Document string }
 
 func (r reading) readIdentity(ctx context.Context) error {
-	roles, err := each(distinct(r.scope.Roles), func(name string) (Role, error) {
+	roles, err := each(Distinct(r.scope.Roles), func(name string) (Role, error) {
 		out, err := r.IAM.GetRole(ctx, &iam.GetRoleInput{RoleName: &name})
 		if err != nil {
 			return Role{}, err
@@ -46,7 +46,7 @@ func (r reading) readIdentity(ctx context.Context) error {
 	// A profile has its role's name, is made after it and is deleted before it.
 	profiles := slices.Concat(r.scope.Profiles, Map(roles, func(role Role) string { return *role.RoleName }))
 	reads := []func() error{
-		func() error { return r.readProfiles(ctx, distinct(profiles)) },
+		func() error { return r.readProfiles(ctx, Distinct(profiles)) },
 		func() error { return r.readAccessEntries(ctx) },
 	}
 	for i := range roles {
@@ -101,7 +101,7 @@ func (r reading) readAccessEntries(ctx context.Context) error {
 		return err
 	}
 	var requests []*eks.DescribeAccessEntryInput
-	for _, cluster := range distinct(remembered.EKSClusters) {
+	for _, cluster := range Distinct(remembered.EKSClusters) {
 		for i := range r.Roles {
 			requests = append(requests, &eks.DescribeAccessEntryInput{ClusterName: &cluster, PrincipalArn: r.Roles[i].Arn})
 		}

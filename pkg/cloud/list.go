@@ -85,7 +85,7 @@ type lister[Item any] func(context.Context, ...ec2types.Filter) ([]Item, error)
 
 // where lists the items that match any of the values. Unlike asking by id, it does not fail on one that is gone.
 func (list lister[Item]) where(ctx context.Context, filter string, values []string, also ...ec2types.Filter) ([]Item, error) {
-	return InBatches(distinct(values), filterValues, func(batch []string) ([]Item, error) {
+	return InBatches(Distinct(values), filterValues, func(batch []string) ([]Item, error) {
 		return list(ctx, append(slices.Clip(also), Filter(filter, batch...))...)
 	})
 }
@@ -99,10 +99,11 @@ func (list lister[Item]) complete(ctx context.Context, items *[]Item, filter str
 
 func missing[Item any](wanted []string, items []Item, key func(Item) *string) []string {
 	have := Index(items, key)
-	return slices.DeleteFunc(distinct(wanted), func(value string) bool { return have[value] != nil })
+	return slices.DeleteFunc(Distinct(wanted), func(value string) bool { return have[value] != nil })
 }
 
-func distinct(values []string) []string {
+// Distinct returns the values that are not empty, sorted, each once.
+func Distinct(values []string) []string {
 	sorted := slices.Compact(slices.Sorted(slices.Values(values)))
 	return slices.DeleteFunc(sorted, func(value string) bool { return value == "" })
 }

@@ -39,7 +39,7 @@ type Image struct {
 func (c *Clients) Images(ctx context.Context, names []string) (map[string]Image, error) {
 	ids := map[string]string{}
 	var paths, searches []string
-	for _, name := range distinct(names) {
+	for _, name := range Distinct(names) {
 		if path, ok := strings.CutPrefix(name, "ssm:"); ok {
 			paths = append(paths, path)
 		} else if strings.HasPrefix(name, "ami-") && !strings.Contains(name, "/") {
@@ -136,7 +136,7 @@ func (c *Clients) Architectures(ctx context.Context, names []string) (map[string
 
 // EKSClusters returns those of the named clusters that exist.
 func (c *Clients) EKSClusters(ctx context.Context, names []string) (map[string]*ekstypes.Cluster, error) {
-	clusters, err := each(distinct(names), func(name string) (ekstypes.Cluster, error) {
+	clusters, err := each(Distinct(names), func(name string) (ekstypes.Cluster, error) {
 		out, err := c.EKS.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
 		if err != nil {
 			return ekstypes.Cluster{}, fmt.Errorf("looking up EKS cluster %s: %w", name, err)

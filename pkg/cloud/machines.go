@@ -154,3 +154,8 @@ func LaunchedFrom(instance types.Instance) (from TemplateVersion) {
 func (c *Clients) InstancesOf(ctx context.Context, templates []string) ([]types.Instance, error) {
 	return lister[types.Instance](c.instances).where(ctx, "tag:"+templateIDTag, templates)
 }
+
+// InstancesByID lists those of the instances that are not terminated or shutting down.
+func (c *Clients) InstancesByID(ctx context.Context, ids []string) ([]types.Instance, error) {
+	return lister[types.Instance](c.instances).where(ctx, "instance-id", ids)
+}

@@ -110,7 +110,7 @@ func (r reading) readSecurityGroups(ctx context.Context) error {
 	for _, group := range r.SecurityGroups {
 		vpcs = append(vpcs, aws.ToString(group.VpcId))
 	}
-	if vpcs = distinct(vpcs); len(vpcs) > 0 {
+	if vpcs = Distinct(vpcs); len(vpcs) > 0 {
 		name := func(g types.SecurityGroup) *string { return g.GroupName }
 		if err := list.complete(ctx, &r.SecurityGroups, "group-name", r.scope.SecurityGroups, name, Filter("vpc-id", vpcs...)); err != nil {
 			return err

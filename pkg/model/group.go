@@ -95,9 +95,8 @@ func (b *builder) scalingGroup(g Group, mixed *tasks.MixedInstancePolicy) tasks.
 	for _, external := range spec.ExternalLoadBalancers {
 		balancers, targetGroups = append(balancers, external.LoadBalancerName), append(targetGroups, external.TargetGroupARN)
 	}
-	isEmpty := func(name string) bool { return name == "" }
-	group.LoadBalancers = slices.DeleteFunc(sortedSet(balancers), isEmpty)
-	group.TargetGroups = append(group.TargetGroups, cloud.Map(slices.DeleteFunc(sortedSet(targetGroups), isEmpty), engine.Outside)...)
+	group.LoadBalancers = cloud.Distinct(balancers)
+	group.TargetGroups = append(group.TargetGroups, cloud.Map(cloud.Distinct(targetGroups), engine.Outside)...)
 	if pool := spec.WarmPool; pool != nil {
 		group.WarmPool, group.Metrics = &tasks.WarmPool{MinSize: pool.MinSize, MaxSize: pool.MaxSize}, slices.Concat(groupMetrics, warmPoolMetrics)
 	}

@@ -33,7 +33,6 @@ const (
 	// settling is how long AWS is given to show a write that went unanswered.
 	settling      = 5 * time.Second
 	writeAttempts = 3
-	idsPerFilter  = 190
 )
 
 type instanceIndex map[string]*ec2types.Instance
@@ -59,21 +58,10 @@ func (r *roller) scalingGroups(ctx context.Context, groups ...*group) (map[strin
 
 // instances reads those of the machines that are not terminated or shutting down.
 func (r *roller) instances(ctx context.Context, ids []string) (instanceIndex, error) {
-	list, err := cloud.InBatches(slices.Compact(slices.Sorted(slices.Values(ids))), idsPerFilter, func(batch []string) (found []ec2types.Instance, _ error) {
-		pages := ec2.NewDescribeInstancesPaginator(r.Clients.EC2, &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{
-			cloud.Filter("instance-id", batch...), cloud.Filter("instance-state-name", "pending", "running", "stopping", "stopped"),
-		}})
-		for pages.HasMorePages() {
-			page, err := pages.NextPage(ctx)
-			if err != nil {
-				return nil, fmt.Errorf("reading the machines: %w", err)
-			}
-			for _, reservation := range page.Reservations {
-				found = append(found, reservation.Instances...)
-			}
-		}
-		return found, nil
-	})
+	list, err := r.Clients.InstancesByID(ctx, ids)
+	if err != nil {
+		err = fmt.Errorf("reading the machines: %w", err)
+	}
 	return cloud.Index(list, func(i ec2types.Instance) *string { return i.InstanceId }), err
 }
 

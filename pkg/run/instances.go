@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
@@ -12,12 +11,12 @@ import (
 
 // Instances lists the cluster's machines, whoever built it, and says which differ from the manifest.
 func (e Env) Instances(ctx context.Context, cluster *manifest.Cluster) ([]plan.Machine, error) {
-	_, machines, err := e.readFleet(ctx, cluster, nil)
+	_, machines, err := e.readFleet(ctx, cluster)
 	return machines, err
 }
 
-// readFleet lists the machines of the named groups, or of all.
-func (e Env) readFleet(ctx context.Context, cluster *manifest.Cluster, groups []string) (reading, []plan.Machine, error) {
+// readFleet reads the cluster, and lists the machines of all its groups.
+func (e Env) readFleet(ctx context.Context, cluster *manifest.Cluster) (reading, []plan.Machine, error) {
 	offline, err := model.Build(cluster, model.Inputs{})
 	if err != nil {
 		return reading{}, nil, err
@@ -30,10 +29,7 @@ func (e Env) readFleet(ctx context.Context, cluster *manifest.Cluster, groups []
 	if err := cmp.Or(err, r.problems.Err()); err != nil {
 		return r, nil, err
 	}
-	if err := checkGroups(r, groups); err != nil {
-		return r, nil, err
-	}
-	fleet := plan.NewFleet(r.model, r.survey, clients, func(group string) bool { return groups == nil || slices.Contains(groups, group) })
+	fleet := plan.NewFleet(r.model, r.survey, clients, func(string) bool { return true })
 	if err := fleet.ReadVersions(ctx, plan.Reasons); err != nil {
 		return r, nil, err
 	}

@@ -102,8 +102,7 @@ func narrow(m *model.Model, actions []string) []model.Statement {
 		}
 	}
 	arns := func(kind string, names ...string) []string {
-		names = slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(names, func(name string) bool { return name == "" }))))
-		return cloud.Map(names, func(name string) string { return "arn:" + partition + ":iam::*:" + kind + "/" + name })
+		return cloud.Map(cloud.Distinct(names), func(name string) string { return "arn:" + partition + ":iam::*:" + kind + "/" + name })
 	}
 	roles := arns("role", scope.Roles...)
 	profiles := arns("instance-profile", slices.Concat(scope.Roles, scope.Profiles)...)
@@ -116,7 +115,7 @@ func narrow(m *model.Model, actions []string) []model.Statement {
 	}
 	statements := []model.Statement{
 		model.Allow(regional...).When("aws:RequestedRegion", cluster.Region),
-		model.Allow(identity...).On(slices.Compact(slices.Sorted(slices.Values(slices.Concat(roles, profiles))))...),
+		model.Allow(identity...).On(cloud.Distinct(slices.Concat(roles, profiles))...),
 	}
 	if scaling != nil {
 		groups := fmt.Sprintf("arn:%s:autoscaling:%s:*:autoScalingGroup:*:autoScalingGroupName/*.%s", partition, cluster.Region, cluster.Name)

@@ -80,7 +80,7 @@ func (e Env) Roll(ctx context.Context, cluster *manifest.Cluster, options RollOp
 
 // planRoll reads every group, chosen or not: the control plane's health and the kubeconfig's check need them.
 func (e Env) planRoll(ctx context.Context, cluster *manifest.Cluster, clients *cloud.Clients, selection roll.Selection) (*roll.Plan, error) {
-	r, machines, err := e.readFleet(ctx, cluster, nil)
+	r, machines, err := e.readFleet(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}

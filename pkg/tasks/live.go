@@ -24,7 +24,7 @@ type Live struct {
 	matches   map[engine.Key]*Match
 	instances map[string]*ec2types.Instance
 	templates map[string]*ec2types.LaunchTemplate
-	// outside holds the ids of the VPCs, subnets and security groups that exist.
+	// outside holds the ids that exist, of the kinds that outsideList knows.
 	outside map[string]bool
 	// named holds the outside ids that the manifest names.
 	named map[string]bool
@@ -33,11 +33,10 @@ type Live struct {
 func newLive(snapshot *cloud.Snapshot, desired *Set, made []string) *Live {
 	l := &Live{
 		Snapshot: snapshot, Names: engine.Names{}, Cluster: desired.Cluster, desired: desired,
-		claimed: map[string]bool{}, matches: map[engine.Key]*Match{}, outside: map[string]bool{},
+		claimed: map[string]bool{}, matches: map[engine.Key]*Match{}, outside: map[string]bool{}, named: map[string]bool{},
 		instances: cloud.Index(snapshot.Instances, func(i ec2types.Instance) *string { return i.InstanceId }),
 		templates: cloud.Index(snapshot.Templates, func(t ec2types.LaunchTemplate) *string { return t.LaunchTemplateId }),
 	}
-	l.named = map[string]bool{}
 	for _, task := range desired.All() {
 		for _, ref := range task.Fields().Refs() {
 			l.named[ref.ID] = ref.ID != ""
