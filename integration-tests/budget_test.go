@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,9 +18,11 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
 )
@@ -194,4 +197,34 @@ func TestTheIAMPolicyCoversTheCallsMadeAndLittleElse(t *testing.T) {
 			t.Errorf("a cluster of nodes alone is granted %s", found)
 		}
 	})
+}
+
+func TestTheIAMPolicyCoversEveryKeyOfTheState(t *testing.T) {
+	for _, location := range []string{"", "s3://theirs", "s3://theirs/a/b/"} {
+		sandboxed(t, func(w *world) {
+			ok(w.S3.CreateBucket(w.ctx, &s3.CreateBucketInput{Bucket: new("theirs")}))
+			env, cluster := w.env(), ok(loadCluster(nodesOnly()))
+			env.State = location
+			statements := ok(env.IAMPolicy(cluster, run.Deleting))
+			var checked atomic.Int32
+			w.account.Intercept(func(call sandbox.Call, next func() error) error {
+				var object struct{ Bucket, Key string }
+				if strings.HasPrefix(call.Action, "s3:") && json.Unmarshal(ok(json.Marshal(call.Input)), &object) == nil && object.Key != "" {
+					arn := "arn:aws:s3:::" + object.Bucket + "/" + object.Key
+					covers := func(resource string) bool { return ok(path.Match(resource, arn)) }
+					if checked.Add(1); !slices.ContainsFunc(statements, func(s model.Statement) bool {
+						return slices.Contains(s.Action, call.Action) && slices.ContainsFunc(s.Resource, covers)
+					}) {
+						t.Errorf("--state %q: the policy denies %s on %s", location, call.Action, arn)
+					}
+				}
+				return next()
+			})
+			w.must(env.Update(w.ctx, cluster, yes))
+			w.must(env.Delete(w.ctx, clusterName, region, run.DeleteOptions{Yes: true}))
+			if checked.Load() < 6 {
+				t.Errorf("only %d calls named an object", checked.Load())
+			}
+		})
+	}
 }

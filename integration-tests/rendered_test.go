@@ -49,7 +49,7 @@ func parseOutput(dir string, target tags.Owner) (all []written) {
 		panic(diagnostics)
 	}
 	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
-		if block.Type == "resource" {
+		if block.Type == "resource" && block.Labels[0] != "terraform_data" {
 			all = append(all, written{kind: block.Labels[0], name: block.Labels[1], hcl: block.Body})
 		}
 	}

@@ -5,6 +5,7 @@ package integration
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -49,7 +50,7 @@ func (w wire) tofuPlan(dir string, flags ...string) map[string]string {
 				Action   string
 			}
 		}
-		if json.Unmarshal([]byte(line), &message) == nil && message.Type == "planned_change" {
+		if json.Unmarshal([]byte(line), &message) == nil && message.Type == "planned_change" && !strings.Contains(message.Change.Resource.Addr, "terraform_data.") {
 			actions[message.Change.Resource.Addr] = message.Change.Action
 		}
 	}
@@ -237,6 +238,38 @@ func TestImportMovesAClusterToTerraform(t *testing.T) {
 		contains(t, w.upup(1, d, verb, "cluster", "--yes"), "managed by Terraform")
 	}
 	equal(t, "writes of the refusals", w.writes(), writes)
+}
+
+func TestTerraformCannotDestroyAnEtcdVolume(t *testing.T) {
+	t.Parallel()
+	w, dir := wired(t), t.TempDir()
+	member := func(text string) draft {
+		return nodesOnly().without("nodes").group("control-plane", "{role: Master, subnets: [a]}").
+			set("etcdClusters: [{name: main, etcdMembers: [{instanceGroup: control-plane, encryptedVolume: true, " + text + "}]}]")
+	}
+	// AWS answers with the key's ARN, whatever name the volume was made with.
+	const account = "arn:aws:kms:us-east-1:123456789012:"
+	w.converge(member("name: a, kmsKeyId: '" + account + "key/1'"))
+	aliased := member("name: a, kmsKeyId: '" + account + "alias/etcd'")
+	w.renderTerraform(aliased, dir, "--import")
+	w.tofu(dir, "init")
+	equal(t, "the action on the volume", w.tofuPlan(dir)["aws_ebs_volume.a-etcd-main-test-example-com"], "update")
+	w.tofu(dir, "apply", "-parallelism=50", "plan")
+
+	fails := func(flags ...string) {
+		t.Helper()
+		_, stderr := w.expect(1, w.command(dir, "tofu", append([]string{"plan", "-refresh=false"}, flags...)...))
+		contains(t, stderr, "prevent_destroy")
+	}
+	fails("-destroy")
+	for _, d := range []draft{member("name: renamed"), aliased.group("control-plane", "subnets: [b]"), nodesOnly()} {
+		// Without the record, upup has nothing to refuse these by.
+		if err := errors.Join(os.Remove(filepath.Join(dir, "upup.terraform.record")), os.RemoveAll(filepath.Join(dir, "imports.tf"))); err != nil {
+			t.Fatal(err)
+		}
+		w.renderTerraform(d, dir)
+		fails()
+	}
 }
 
 func (w wire) fleet(args ...string) text {

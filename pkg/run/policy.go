@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/roll"
+	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 )
@@ -143,12 +143,11 @@ func hookRoles(m *model.Model) (arns []string) {
 }
 
 func (e Env) stateStatements(cluster *manifest.Cluster, access Access) []model.Statement {
-	location, isS3 := strings.CutPrefix(cmp.Or(e.State, "s3://upup-*"), "s3://")
-	if !isS3 {
+	if e.State != "" && !strings.HasPrefix(e.State, "s3://") {
 		return nil
 	}
-	name, prefix, _ := strings.Cut(location, "/")
-	bucket := "arn:" + model.Partition(cluster.Region) + ":s3:::" + name
+	name, keys := state.Keys(e.State, cluster.Name)
+	bucket := "arn:" + model.Partition(cluster.Region) + ":s3:::" + cmp.Or(name, "upup-*")
 	// Without ListBucket, a record that is absent reads as one that is denied.
 	onBucket, onObjects := model.In("s3", "ListBucket"), model.In("s3", "GetObject")
 	if access != Reading {
@@ -157,6 +156,6 @@ func (e Env) stateStatements(cluster *manifest.Cluster, access Access) []model.S
 			onBucket = append(onBucket, model.In("s3", "CreateBucket PutBucketPublicAccessBlock PutBucketVersioning")...)
 		}
 	}
-	name = path.Join(bucket, prefix, cluster.Name)
-	return []model.Statement{model.Allow(onBucket...).On(bucket), model.Allow(onObjects...).On(name+".json", name+".lock")}
+	objects := cloud.Map(keys, func(key string) string { return bucket + "/" + key })
+	return []model.Statement{model.Allow(onBucket...).On(bucket), model.Allow(onObjects...).On(objects...)}
 }

@@ -41,23 +41,35 @@ type Store interface {
 // Open returns the store at location: s3://BUCKET/PREFIX, a folder, or "" for the account's default bucket.
 // It writes nothing, and calls connect only for S3.
 func Open(ctx context.Context, location, cluster, region string, connect func(region string) *cloud.Clients) (Store, error) {
-	name := url.PathEscape(cluster)
-	address, inS3 := strings.CutPrefix(location, "s3://")
-	bucketName, prefix, _ := strings.Cut(address, "/")
+	inS3 := strings.HasPrefix(location, "s3://")
+	bucketName, name := place(location, cluster)
 	switch {
 	case inS3 && bucketName == "", !inS3 && strings.Contains(location, "://"):
 		return nil, fmt.Errorf("cannot keep state in %q: give s3://BUCKET/PREFIX or a folder", location)
 	case !inS3 && location != "":
-		return newFolderStore(location, name), nil
+		return newFolderStore(location, url.PathEscape(cluster)), nil
 	}
 	b, err := openBucket(ctx, bucketName, region, connect)
 	if err != nil {
 		return nil, err
 	}
-	if prefix = strings.Trim(prefix, "/"); prefix != "" {
-		name = prefix + "/" + name
-	}
 	return &s3Store{bucket: b, recordKey: name + recordSuffix, lockKey: name + lockSuffix}, nil
+}
+
+// Keys lists every key that a cluster's store at an S3 location reads or writes. The bucket is "" for the default.
+func Keys(location, cluster string) (bucket string, keys []string) {
+	bucket, name := place(location, cluster)
+	keys = []string{name + recordSuffix, name + lockSuffix}
+	if bucket == "" {
+		keys = append(keys, preparedKey)
+	}
+	return bucket, keys
+}
+
+// place returns the bucket of an S3 location, and what a cluster's keys there begin with.
+func place(location, cluster string) (bucket, name string) {
+	bucket, prefix, _ := strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
+	return bucket, strings.TrimPrefix(strings.Trim(prefix, "/")+"/"+url.PathEscape(cluster), "/")
 }
 
 const (

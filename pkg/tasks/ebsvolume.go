@@ -130,6 +130,8 @@ func (v EBSVolume) RenderTerraform(f *terraform.File) error {
 			b.Bool("encrypted", true)
 		}
 		b.Optional("kms_key_id", v.KMSKey)
+		// A key that the manifest names by an alias reads back as its ARN, and the provider would replace the volume.
+		b.Protect(KeyOf(v), "encrypted", "kms_key_id")
 	})
 }
 

@@ -133,6 +133,16 @@ func (b Body) IgnoreChanges(argument string) {
 	b.Block("lifecycle").body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple([]hclwrite.Tokens{traversal(argument)}))
 }
 
+// Protect makes any plan fail that would replace or destroy the task's resource. The arguments are left as they are found.
+func (b Body) Protect(key engine.Key, arguments ...string) {
+	lifecycle := b.Block("lifecycle")
+	lifecycle.Bool("prevent_destroy", true)
+	lifecycle.body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(cloud.Map(arguments, hclwrite.TokensForIdentifier)))
+	b.file.mu.Lock()
+	defer b.file.mu.Unlock()
+	b.file.protected = append(b.file.protected, strings.Join(b.file.addresses[key], "."))
+}
+
 // FromFile keeps content in a file under data/, and sets it through function, which is file or filebase64.
 func (b Body) FromFile(name, function, file string, content []byte) {
 	path := "data/" + strings.ReplaceAll(url.QueryEscape(file), "%", "_")

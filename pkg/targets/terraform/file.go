@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 )
 
@@ -65,6 +66,8 @@ type File struct {
 	blocks  []block
 	imports []block
 	data    map[string][]byte
+	// protected holds the addresses of the resources that hold data.
+	protected []string
 }
 
 type block struct {
@@ -128,6 +131,7 @@ func (f *File) Files(provider Provider, outputs []engine.Output) (map[string][]b
 			b.Traversal("value", Address{"local", Name(output.Name)})
 		}))
 	}
+	parts = append(parts, append([]byte(guardComment), f.render("resource", []string{"terraform_data", "protected"}, f.guard)...))
 
 	files := maps.Clone(f.data)
 	var err error
@@ -138,6 +142,16 @@ func (f *File) Files(provider Provider, outputs []engine.Output) (map[string][]b
 		files[ImportsFile], err = join([][]byte{[]byte(header)}, f.imports)
 	}
 	return files, err
+}
+
+const guardComment = "# Fails any plan in which a volume that holds data has left this file.\n"
+
+// guard outlasts what it protects: prevent_destroy goes with a resource's block, but holds for a key that leaves a for_each.
+// It stands in every module, so that it is there when the last such resource leaves.
+func (f *File) guard(b Body) {
+	slices.Sort(f.protected)
+	b.body.SetAttributeRaw("for_each", hclwrite.TokensForFunctionCall("toset", hclwrite.TokensForTuple(cloud.Map(f.protected, text))))
+	b.Block("lifecycle").Bool("prevent_destroy", true)
 }
 
 func join(parts [][]byte, blocks []block) ([]byte, error) {

@@ -107,6 +107,14 @@ output "vpc_ipv6_cidr_length" {
   value = local.vpc_ipv6_cidr_length
 }
 
+# Fails any plan in which a volume that holds data has left this file.
+resource "terraform_data" "protected" {
+  for_each = toset(["aws_ebs_volume.a-etcd-main-plain-example-com"])
+  lifecycle {
+    prevent_destroy = true
+  }
+}
+
 resource "aws_autoscaling_group" "control-plane-masters-plain-example-com" {
   name                      = "control-plane.masters.plain.example.com"
   min_size                  = 1
@@ -259,6 +267,10 @@ resource "aws_ebs_volume" "a-etcd-main-plain-example-com" {
   iops              = 3000
   throughput        = 125
   encrypted         = true
+  lifecycle {
+    prevent_destroy = true
+    ignore_changes  = [encrypted, kms_key_id]
+  }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
     "Name"                                    = "a.etcd-main.plain.example.com"

@@ -77,6 +77,14 @@ output "vpc_id" {
   value = local.vpc_id
 }
 
+# Fails any plan in which a volume that holds data has left this file.
+resource "terraform_data" "protected" {
+  for_each = toset([])
+  lifecycle {
+    prevent_destroy = true
+  }
+}
+
 data "aws_internet_gateway" "vpc-0123456789abcdef0" {
   filter {
     name   = "attachment.vpc-id"

@@ -87,6 +87,14 @@ output "vpc_ipv6_cidr_length" {
   value = local.vpc_ipv6_cidr_length
 }
 
+# Fails any plan in which a volume that holds data has left this file.
+resource "terraform_data" "protected" {
+  for_each = toset([])
+  lifecycle {
+    prevent_destroy = true
+  }
+}
+
 resource "aws_autoscaling_group" "nodes-warm-pool-example-com" {
   name                      = "nodes.warm-pool.example.com"
   min_size                  = 1
