@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/tags"
@@ -200,7 +201,7 @@ func (w *world) readIdentity(add adder) {
 				add("profile", nil, name, struct {
 					Tags  []iamtypes.Tag
 					Roles []*string
-				}{profile.Tags, cloud.Map(profile.Roles, func(r iamtypes.Role) *string { return r.RoleName })})
+				}{profile.Tags, lists.Map(profile.Roles, func(r iamtypes.Role) *string { return r.RoleName })})
 			}
 			out, err := w.IAM.GetRole(w.ctx, &iam.GetRoleInput{RoleName: &name})
 			if cloud.IsGone(err) {

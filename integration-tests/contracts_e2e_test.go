@@ -13,7 +13,7 @@ import (
 func TestMotoKeepsTheSandboxsContracts(t *testing.T) {
 	t.Parallel()
 	w := wired(t)
-	cmd := exec.Command("go", "test", "-count=1", "-parallel=1", "-v", "-run", "/moto", "../pkg/cloud/sandbox")
+	cmd := exec.Command("go", "test", "-count=1", "-parallel=1", "-v", "-run", "/moto", "../internal/sandbox")
 	cmd.Env = append(os.Environ(), "UPUP_SCRATCH_MOTO="+w.moto)
 	stdout, _ := w.expect(0, cmd)
 	if !regexp.MustCompile(`--- PASS: \w+/moto`).MatchString(stdout) {

@@ -12,8 +12,8 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/run"

@@ -18,8 +18,8 @@ import (
 	"github.com/aws/smithy-go"
 	"pgregory.net/rapid"
 
-	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/run"
@@ -67,7 +67,7 @@ var generatedID = regexp.MustCompile(`\b([a-z]+)-[0-9a-f]{17}\b|/[0-9a-f]{16}\b|
 
 // contents is the sandbox's whole inventory, machines included, without its ids.
 func (w *world) contents() []string {
-	return slices.Sorted(slices.Values(cloud.Map(w.account.Inventory(), func(line string) string {
+	return slices.Sorted(slices.Values(lists.Map(w.account.Inventory(), func(line string) string {
 		// A lost reply can leave a spare template version, which no machine uses.
 		return regexp.MustCompile(`version=\d+`).ReplaceAllString(generatedID.ReplaceAllString(line, "$1"), "")
 	})))

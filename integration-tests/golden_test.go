@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
 )

@@ -16,8 +16,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/plan"
@@ -167,7 +168,7 @@ func TestOldVersionsArePruned(t *testing.T) {
 				}))
 			}
 		}
-		numbers := cloud.Map(w.versions("nodes"), func(v ec2types.LaunchTemplateVersion) int64 { return *v.VersionNumber })
+		numbers := lists.Map(w.versions("nodes"), func(v ec2types.LaunchTemplateVersion) int64 { return *v.VersionNumber })
 		equal(w.t, "versions", slices.Sorted(slices.Values(numbers)), []int64{1, 3, 5, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16})
 	})
 }
@@ -238,7 +239,7 @@ func TestOnlyOurAttachmentsAndHooksAreRemoved(t *testing.T) {
 		equal(t, "suspended processes", len(group.SuspendedProcesses), 0)
 		equal(t, "desired capacity", *group.DesiredCapacity, 7)
 		hooks := ok(w.AutoScaling.DescribeLifecycleHooks(w.ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: name})).LifecycleHooks
-		equal(t, "hooks", cloud.Map(hooks, func(h asgtypes.LifecycleHook) string { return *h.LifecycleHookName }), []string{"theirs"})
+		equal(t, "hooks", lists.Map(hooks, func(h asgtypes.LifecycleHook) string { return *h.LifecycleHookName }), []string{"theirs"})
 	})
 }
 

@@ -17,7 +17,8 @@ var layers = []string{
 	"pkg/tasks pkg/bootstrap",
 	"pkg/targets/direct pkg/targets/terraform pkg/targets/cloudformation pkg/state",
 	"pkg/cloud",
-	"pkg/engine pkg/tags pkg/manifest pkg/cloud/sandbox",
+	"pkg/engine pkg/tags pkg/manifest internal/sandbox",
+	"pkg/cloud/limits internal/lists",
 }
 
 func TestImportsRunOneWay(t *testing.T) {
@@ -37,7 +38,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			switch {
 			case isOwn && layerOf(own) <= layerOf(name):
 				t.Errorf("%s imports %s", name, own)
-			case own == "pkg/cloud/sandbox" && name != "upup":
+			case own == "internal/sandbox" && name != "upup":
 				t.Errorf("%s knows of the sandbox", name)
 			case name == "pkg/engine" && strings.Contains(imported, "aws"):
 				t.Errorf("the engine imports %s", imported)

@@ -18,7 +18,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"pgregory.net/rapid"
 
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
 )

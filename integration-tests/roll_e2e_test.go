@@ -30,8 +30,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/run"
@@ -216,9 +217,9 @@ func (c *rollCluster) roll(d draft, killAt int) (run.Rolled, error) {
 func (c *rollCluster) clean() {
 	c.t.Helper()
 	nodes := ok(c.admin.CoreV1().Nodes().List(c.ctx, metav1.ListOptions{})).Items
-	equal(c.t, "nodes", cloud.Map(nodes, func(n corev1.Node) string { return n.Name }), c.ids(""))
+	equal(c.t, "nodes", lists.Map(nodes, func(n corev1.Node) string { return n.Name }), c.ids(""))
 	pods := ok(c.admin.CoreV1().Pods(metav1.NamespaceDefault).List(c.ctx, metav1.ListOptions{})).Items
-	equal(c.t, "nodes with pods", cloud.Map(pods, func(p corev1.Pod) string { return p.Spec.NodeName }), c.ids(""))
+	equal(c.t, "nodes with pods", lists.Map(pods, func(p corev1.Pod) string { return p.Spec.NodeName }), c.ids(""))
 	for _, node := range nodes {
 		if node.Spec.Unschedulable || len(node.Spec.Taints)+len(node.Annotations) > 0 {
 			c.t.Errorf("%s is left with %+v and %v", node.Name, node.Spec, node.Annotations)
@@ -297,7 +298,7 @@ func TestRollOnKubernetes(t *testing.T) {
 				return
 			}
 			ok(c.roll(edited, 0))
-			states := cloud.Map(c.machines(edited), func(m plan.Machine) string { return m.State + strings.Join(m.Reasons, ",") })
+			states := lists.Map(c.machines(edited), func(m plan.Machine) string { return m.State + strings.Join(m.Reasons, ",") })
 			equal(t, fmt.Sprintf("machines after a kill at write %d", n), states, []string{"InService", "InService", "InService"})
 			equal(t, "machines ever launched", len(c.joined), 6)
 			c.clean()

@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/plan"
@@ -130,7 +130,7 @@ func TestTagDriftIsMended(t *testing.T) {
 		w.tag(tags.Set{"Name": "renamed by hand"}, subnet)
 
 		p := w.apply(d)
-		equal(w.t, "kinds changed", cloud.Map(p.Changes, func(c engine.Change) string { return c.Kind }), []string{"Subnet", plan.MachinesKind})
+		equal(w.t, "kinds changed", lists.Map(p.Changes, func(c engine.Change) string { return c.Kind }), []string{"Subnet", plan.MachinesKind})
 		w.machinesHave(6, tags.Set{"team": "a", tags.OwnershipKey(clusterName): "owned"})
 	})
 }
@@ -154,7 +154,7 @@ func TestOnlyTheMachinesOwnPartsAreTagged(t *testing.T) {
 		w.machinesHave(3*4, tags.Set{"team": "b", "stale": absent}, *claim, *nic)
 		equal(t, "the claim's tags", w.machineTags()[*claim], tags.Set{tags.OwnershipKey(clusterName): "owned", "stale": "theirs"})
 		equal(t, "the second interface's tags", w.machineTags()[*nic], nil)
-		equal(t, "states", slices.Sorted(slices.Values(cloud.Map(w.machines(d), func(m plan.Machine) string { return m.State }))), []string{"InService", "InService", plan.Warm})
+		equal(t, "states", slices.Sorted(slices.Values(lists.Map(w.machines(d), func(m plan.Machine) string { return m.State }))), []string{"InService", "InService", plan.Warm})
 
 		// A volume that outlives its machine is still the cluster's.
 		ok(w.AutoScaling.TerminateInstanceInAutoScalingGroup(w.ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: stopped.InstanceId, ShouldDecrementDesiredCapacity: new(false)}))

@@ -18,6 +18,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
@@ -81,7 +82,7 @@ func (w *world) kopsWritesAVersion(template, userData string) {
 		LaunchTemplateData: &ec2types.RequestLaunchTemplateData{
 			UserData: new(base64.StdEncoding.EncodeToString([]byte(userData))), DisableApiStop: new(true),
 			BlockDeviceMappings: append(mappings, ec2types.LaunchTemplateBlockDeviceMappingRequest{DeviceName: new("/dev/sdc"), VirtualName: new("ephemeral0")}),
-			TagSpecifications: cloud.Map([]ec2types.ResourceType{"instance", "volume", "network-interface"}, func(kind ec2types.ResourceType) ec2types.LaunchTemplateTagSpecificationRequest {
+			TagSpecifications: lists.Map([]ec2types.ResourceType{"instance", "volume", "network-interface"}, func(kind ec2types.ResourceType) ec2types.LaunchTemplateTagSpecificationRequest {
 				return ec2types.LaunchTemplateTagSpecificationRequest{ResourceType: kind, Tags: direct.EC2Tags(set)}
 			}),
 		},
@@ -199,7 +200,7 @@ func TestRetagMendsAClusterAPICluster(t *testing.T) {
 			return *ok(w.ec2().RunInstances(w.ctx, &ec2.RunInstancesInput{
 				ImageId: new(image), InstanceType: "m5.large", MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &subnet,
 				TagSpecifications: direct.TagAtCreation("instance", set),
-				BlockDeviceMappings: cloud.Map(append(devices, "/dev/xvda"), func(device string) ec2types.BlockDeviceMapping {
+				BlockDeviceMappings: lists.Map(append(devices, "/dev/xvda"), func(device string) ec2types.BlockDeviceMapping {
 					return ec2types.BlockDeviceMapping{DeviceName: &device, Ebs: &ec2types.EbsBlockDevice{VolumeSize: new(int32(20))}}
 				}),
 			})).Instances[0].InstanceId

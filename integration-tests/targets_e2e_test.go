@@ -20,6 +20,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/tags"
 )
@@ -97,7 +98,7 @@ func TestTheThreeTargetsBuildTheSameAccount(t *testing.T) {
 				before := w.read()
 				how(manifests)
 				equal(t, "stale machines", w.stale(manifests), nil)
-				machines := cloud.Map(slices.Collect(maps.Values(w.machineTags())), func(set tags.Set) tags.Set {
+				machines := lists.Map(slices.Collect(maps.Values(w.machineTags())), func(set tags.Set) tags.Set {
 					maps.DeleteFunc(set, func(key, _ string) bool { return tags.IsReserved(key) })
 					return set.WithLedger(tags.None)
 				})

@@ -23,8 +23,9 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/report"
@@ -242,7 +243,7 @@ func (w *world) stale(manifests fmt.Stringer) map[string]int {
 
 // changed lists a plan's changes as "action Kind/name".
 func changed(p *plan.Plan) []string {
-	return cloud.Map(p.Changes, func(c engine.Change) string { return string(c.Action) + " " + c.String() })
+	return lists.Map(p.Changes, func(c engine.Change) string { return string(c.Action) + " " + c.String() })
 }
 
 func (w *world) group(name string) asgtypes.AutoScalingGroup {

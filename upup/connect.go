@@ -5,8 +5,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/run"
 )
 

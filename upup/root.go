@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 )

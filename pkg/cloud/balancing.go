@@ -8,6 +8,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/tags"
 )
 
@@ -38,10 +39,10 @@ func (r reading) readBalancing(ctx context.Context) error {
 	if err := together(func() error { return r.readBalancers(ctx) }, func() error { return r.readTargetGroups(ctx) }); err != nil {
 		return err
 	}
-	arns := Map(r.TargetGroups, func(g TargetGroup) string { return *g.TargetGroupArn })
+	arns := lists.Map(r.TargetGroups, func(g TargetGroup) string { return *g.TargetGroupArn })
 	for _, balancer := range r.Balancers {
 		arns = append(arns, *balancer.LoadBalancerArn)
-		arns = append(arns, Map(balancer.Listeners, func(l types.Listener) string { return *l.ListenerArn })...)
+		arns = append(arns, lists.Map(balancer.Listeners, func(l types.Listener) string { return *l.ListenerArn })...)
 	}
 	descriptions, err := InBatches(arns, 20, func(batch []string) ([]types.TagDescription, error) {
 		out, err := r.ELB.DescribeTags(ctx, &elb.DescribeTagsInput{ResourceArns: batch})
@@ -89,8 +90,8 @@ func (r reading) readTargetGroups(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	exists := Index(listed, func(g types.TargetGroup) *string { return g.TargetGroupArn })
-	r.NamedTargetGroups = slices.DeleteFunc(Distinct(r.scope.TargetGroupARNs), func(arn string) bool { return exists[arn] == nil })
+	exists := lists.Index(listed, func(g types.TargetGroup) *string { return g.TargetGroupArn })
+	r.NamedTargetGroups = slices.DeleteFunc(lists.Distinct(r.scope.TargetGroupARNs), func(arn string) bool { return exists[arn] == nil })
 	listed = slices.DeleteFunc(listed, func(g types.TargetGroup) bool { return !slices.Contains(r.scope.TargetGroups, *g.TargetGroupName) })
 	r.TargetGroups, err = each(listed, func(found types.TargetGroup) (TargetGroup, error) {
 		out, err := r.ELB.DescribeTargetGroupAttributes(ctx, &elb.DescribeTargetGroupAttributesInput{TargetGroupArn: found.TargetGroupArn})

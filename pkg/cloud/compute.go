@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/tags"
 )
 
@@ -66,7 +67,7 @@ func (r reading) readTemplates(ctx context.Context) error {
 	r.Versions = map[TemplateVersion]*types.LaunchTemplateVersion{}
 	r.keep(versions)
 	// This also fetches a version that was made between the two listings.
-	return r.ReadVersions(ctx, &r.Compute, Map(r.Templates, func(t types.LaunchTemplate) TemplateVersion {
+	return r.ReadVersions(ctx, &r.Compute, lists.Map(r.Templates, func(t types.LaunchTemplate) TemplateVersion {
 		return TemplateVersion{*t.LaunchTemplateId, aws.ToInt64(t.LatestVersionNumber)}
 	}))
 }
@@ -94,14 +95,14 @@ func (c *Clients) ReadVersions(ctx context.Context, into *Compute, wanted []Temp
 			numbers[v.Template] = append(numbers[v.Template], strconv.FormatInt(v.Number, 10))
 		}
 	}
-	lists, err := each(slices.Collect(maps.Keys(numbers)), func(id string) ([]types.LaunchTemplateVersion, error) {
-		versions, err := c.ListVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &id, Versions: Distinct(numbers[id])})
+	pages, err := each(slices.Collect(maps.Keys(numbers)), func(id string) ([]types.LaunchTemplateVersion, error) {
+		versions, err := c.ListVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &id, Versions: lists.Distinct(numbers[id])})
 		if IsGone(err) { // One deleted version fails the call for all.
 			return c.ListVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &id})
 		}
 		return versions, err
 	})
-	into.keep(slices.Concat(lists...))
+	into.keep(slices.Concat(pages...))
 	return err
 }
 
@@ -130,7 +131,7 @@ func (r reading) readGroups(ctx context.Context) (err error) {
 	if r.Groups, err = r.clusterGroups(ctx, r.scope.Cluster); err != nil {
 		return err
 	}
-	namesakes, err := r.GroupsNamed(ctx, missing(r.scope.Groups, r.Groups, groupName)...)
+	namesakes, err := r.GroupsNamed(ctx, lists.Missing(r.scope.Groups, r.Groups, groupName)...)
 	r.Groups = append(r.Groups, namesakes...)
 	return err
 }
@@ -142,16 +143,16 @@ func (r reading) readHooks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	live := Index(r.Groups, groupName)
-	names := slices.DeleteFunc(Distinct(remembered.GroupsWithHooks), func(name string) bool { return live[name] == nil })
-	lists, err := each(names, func(name string) ([]asgtypes.LifecycleHook, error) {
+	live := lists.Index(r.Groups, groupName)
+	names := slices.DeleteFunc(lists.Distinct(remembered.GroupsWithHooks), func(name string) bool { return live[name] == nil })
+	pages, err := each(names, func(name string) ([]asgtypes.LifecycleHook, error) {
 		out, err := r.AutoScaling.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &name})
 		if err != nil {
 			return nil, err
 		}
 		return out.LifecycleHooks, nil
 	})
-	r.Hooks = slices.Concat(lists...)
+	r.Hooks = slices.Concat(pages...)
 	return err
 }
 

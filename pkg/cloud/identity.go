@@ -10,6 +10,8 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 // Identity is the cluster's IAM. It is read by name, so the account's other roles cost nothing.
@@ -31,7 +33,7 @@ type Role struct {
 type InlinePolicy struct{ Name, Document string }
 
 func (r reading) readIdentity(ctx context.Context) error {
-	roles, err := each(Distinct(r.scope.Roles), func(name string) (Role, error) {
+	roles, err := each(lists.Distinct(r.scope.Roles), func(name string) (Role, error) {
 		out, err := r.IAM.GetRole(ctx, &iam.GetRoleInput{RoleName: &name})
 		if err != nil {
 			return Role{}, err
@@ -44,9 +46,9 @@ func (r reading) readIdentity(ctx context.Context) error {
 	}
 	r.Roles = roles
 	// A profile has its role's name, is made after it and is deleted before it.
-	profiles := slices.Concat(r.scope.Profiles, Map(roles, func(role Role) string { return *role.RoleName }))
+	profiles := slices.Concat(r.scope.Profiles, lists.Map(roles, func(role Role) string { return *role.RoleName }))
 	reads := []func() error{
-		func() error { return r.readProfiles(ctx, Distinct(profiles)) },
+		func() error { return r.readProfiles(ctx, lists.Distinct(profiles)) },
 		func() error { return r.readAccessEntries(ctx) },
 	}
 	for i := range roles {
@@ -63,7 +65,7 @@ func (r reading) readIdentity(ctx context.Context) error {
 func (c *Clients) AttachedPolicies(ctx context.Context, role string) ([]string, error) {
 	return all(ctx, iam.NewListAttachedRolePoliciesPaginator(c.IAM, &iam.ListAttachedRolePoliciesInput{RoleName: &role}),
 		func(page *iam.ListAttachedRolePoliciesOutput) []string {
-			return Map(page.AttachedPolicies, func(p types.AttachedPolicy) string { return *p.PolicyArn })
+			return lists.Map(page.AttachedPolicies, func(p types.AttachedPolicy) string { return *p.PolicyArn })
 		})
 }
 
@@ -101,7 +103,7 @@ func (r reading) readAccessEntries(ctx context.Context) error {
 		return err
 	}
 	var requests []*eks.DescribeAccessEntryInput
-	for _, cluster := range Distinct(remembered.EKSClusters) {
+	for _, cluster := range lists.Distinct(remembered.EKSClusters) {
 		for i := range r.Roles {
 			requests = append(requests, &eks.DescribeAccessEntryInput{ClusterName: &cluster, PrincipalArn: r.Roles[i].Arn})
 		}

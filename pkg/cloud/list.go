@@ -10,6 +10,7 @@ import (
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/tags"
 )
 
@@ -77,7 +78,7 @@ var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
 
 // Filter matches the values literally.
 func Filter(name string, values ...string) ec2types.Filter {
-	return ec2types.Filter{Name: &name, Values: Map(values, wildcards.Replace)}
+	return ec2types.Filter{Name: &name, Values: lists.Map(values, wildcards.Replace)}
 }
 
 // A lister lists one kind of EC2 resource.
@@ -85,48 +86,16 @@ type lister[Item any] func(context.Context, ...ec2types.Filter) ([]Item, error)
 
 // where lists the items that match any of the values. Unlike asking by id, it does not fail on one that is gone.
 func (list lister[Item]) where(ctx context.Context, filter string, values []string, also ...ec2types.Filter) ([]Item, error) {
-	return InBatches(Distinct(values), filterValues, func(batch []string) ([]Item, error) {
+	return InBatches(lists.Distinct(values), filterValues, func(batch []string) ([]Item, error) {
 		return list(ctx, append(slices.Clip(also), Filter(filter, batch...))...)
 	})
 }
 
 // complete adds to items those of the wanted that are not among them yet.
 func (list lister[Item]) complete(ctx context.Context, items *[]Item, filter string, wanted []string, key func(Item) *string, also ...ec2types.Filter) error {
-	more, err := list.where(ctx, filter, missing(wanted, *items, key), also...)
+	more, err := list.where(ctx, filter, lists.Missing(wanted, *items, key), also...)
 	*items = append(*items, more...)
 	return err
-}
-
-func missing[Item any](wanted []string, items []Item, key func(Item) *string) []string {
-	have := Index(items, key)
-	return slices.DeleteFunc(Distinct(wanted), func(value string) bool { return have[value] != nil })
-}
-
-// Distinct returns the values that are not empty, sorted, each once.
-func Distinct(values []string) []string {
-	sorted := slices.Compact(slices.Sorted(slices.Values(values)))
-	return slices.DeleteFunc(sorted, func(value string) bool { return value == "" })
-}
-
-// Map converts each item.
-func Map[From, To any](items []From, convert func(From) To) []To {
-	if len(items) == 0 {
-		return nil
-	}
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
-// Index maps each item's key to the item.
-func Index[Item any](items []Item, key func(Item) *string) map[string]*Item {
-	index := make(map[string]*Item, len(items))
-	for i := range items {
-		index[aws.ToString(key(items[i]))] = &items[i]
-	}
-	return index
 }
 
 // TagSet converts some service's tags.

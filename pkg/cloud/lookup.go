@@ -15,6 +15,8 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 // imageOwners are the aliases that kops accepts for an image's owner.
@@ -39,7 +41,7 @@ type Image struct {
 func (c *Clients) Images(ctx context.Context, names []string) (map[string]Image, error) {
 	ids := map[string]string{}
 	var paths, searches []string
-	for _, name := range Distinct(names) {
+	for _, name := range lists.Distinct(names) {
 		if path, ok := strings.CutPrefix(name, "ssm:"); ok {
 			paths = append(paths, path)
 		} else if strings.HasPrefix(name, "ami-") && !strings.Contains(name, "/") {
@@ -70,7 +72,7 @@ func (c *Clients) Images(ctx context.Context, names []string) (map[string]Image,
 	for i, name := range searches {
 		ids[name] = aws.ToString(newest[i].ImageId)
 	}
-	known := Index(append(byID, newest...), func(i types.Image) *string { return i.ImageId })
+	known := lists.Index(append(byID, newest...), func(i types.Image) *string { return i.ImageId })
 	images := map[string]Image{}
 	for name, id := range ids {
 		if found := known[id]; id != "" && found != nil {
@@ -129,19 +131,19 @@ func (c *Clients) Architectures(ctx context.Context, names []string) (map[string
 	}
 	architectures := map[string][]string{}
 	for _, info := range found {
-		architectures[string(info.InstanceType)] = Map(info.ProcessorInfo.SupportedArchitectures, func(a types.ArchitectureType) string { return string(a) })
+		architectures[string(info.InstanceType)] = lists.Map(info.ProcessorInfo.SupportedArchitectures, func(a types.ArchitectureType) string { return string(a) })
 	}
 	return architectures, nil
 }
 
 // EKSClusters returns those of the named clusters that exist.
 func (c *Clients) EKSClusters(ctx context.Context, names []string) (map[string]*ekstypes.Cluster, error) {
-	clusters, err := each(Distinct(names), func(name string) (ekstypes.Cluster, error) {
+	clusters, err := each(lists.Distinct(names), func(name string) (ekstypes.Cluster, error) {
 		out, err := c.EKS.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
 		if err != nil {
 			return ekstypes.Cluster{}, fmt.Errorf("looking up EKS cluster %s: %w", name, err)
 		}
 		return *out.Cluster, nil
 	})
-	return Index(clusters, func(c ekstypes.Cluster) *string { return c.Name }), err
+	return lists.Index(clusters, func(c ekstypes.Cluster) *string { return c.Name }), err
 }

@@ -13,6 +13,7 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/tags"
 )
 
@@ -60,11 +61,11 @@ func (c *Clients) RereadMachines(ctx context.Context, cluster string, before *Sn
 	if err != nil {
 		return nil, err
 	}
-	known := slices.Concat(Map(before.Groups, func(g asgtypes.AutoScalingGroup) []asgtypes.Instance { return g.Instances })...)
-	launched := missing(members, known, func(i asgtypes.Instance) *string { return i.InstanceId })
+	known := slices.Concat(lists.Map(before.Groups, func(g asgtypes.AutoScalingGroup) []asgtypes.Instance { return g.Instances })...)
+	launched := lists.Missing(members, known, func(i asgtypes.Instance) *string { return i.InstanceId })
 	_, err = Wait(ctx, launchVisibility, func() (bool, error) {
 		err := c.completeMachines(ctx, machines, launched)
-		return len(missing(launched, machines.Instances, instanceID)) == 0, err
+		return len(lists.Missing(launched, machines.Instances, instanceID)) == 0, err
 	})
 	return machines, err
 }
@@ -77,7 +78,7 @@ func (c *Clients) members(ctx context.Context, cluster string) (ids []string, er
 	if err != nil {
 		return nil, err
 	}
-	lists, err := each(groups, func(group asgtypes.AutoScalingGroup) ([]asgtypes.Instance, error) {
+	pages, err := each(groups, func(group asgtypes.AutoScalingGroup) ([]asgtypes.Instance, error) {
 		if group.WarmPoolConfiguration == nil {
 			return group.Instances, nil
 		}
@@ -85,7 +86,7 @@ func (c *Clients) members(ctx context.Context, cluster string) (ids []string, er
 			func(page *autoscaling.DescribeWarmPoolOutput) []asgtypes.Instance { return page.Instances })
 		return append(warm, group.Instances...), err
 	})
-	for _, member := range slices.Concat(lists...) {
+	for _, member := range slices.Concat(pages...) {
 		if !strings.Contains(string(member.LifecycleState), "Terminat") {
 			ids = append(ids, *member.InstanceId)
 		}

@@ -7,6 +7,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 // Network is the cluster's own network, and the parts of a shared one that it names.
@@ -63,7 +65,7 @@ func ownedAnd[Item any](ctx context.Context, r reading, items *[]Item, list list
 			others, err = list.where(ctx, filter, values)
 			return err
 		})
-		have := Index(*items, id)
+		have := lists.Index(*items, id)
 		*items = append(*items, slices.DeleteFunc(others, func(item Item) bool { return have[*id(item)] != nil })...)
 		return err
 	}
@@ -74,7 +76,7 @@ func (r reading) readVPCs(ctx context.Context) error {
 	if err := ownedAnd(ctx, r, &vpcs, r.ListVPCs, "vpc-id", r.scope.VPCs, func(v types.Vpc) *string { return v.VpcId })(); err != nil {
 		return err
 	}
-	r.VPCs = Map(vpcs, func(v types.Vpc) VPC { return VPC{Vpc: v} })
+	r.VPCs = lists.Map(vpcs, func(v types.Vpc) VPC { return VPC{Vpc: v} })
 	var reads []func() error
 	for i := range r.VPCs {
 		vpc := &r.VPCs[i]
@@ -110,7 +112,7 @@ func (r reading) readSecurityGroups(ctx context.Context) error {
 	for _, group := range r.SecurityGroups {
 		vpcs = append(vpcs, aws.ToString(group.VpcId))
 	}
-	if vpcs = Distinct(vpcs); len(vpcs) > 0 {
+	if vpcs = lists.Distinct(vpcs); len(vpcs) > 0 {
 		name := func(g types.SecurityGroup) *string { return g.GroupName }
 		if err := list.complete(ctx, &r.SecurityGroups, "group-name", r.scope.SecurityGroups, name, Filter("vpc-id", vpcs...)); err != nil {
 			return err
@@ -120,7 +122,7 @@ func (r reading) readSecurityGroups(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ids := append(aws.ToStringSlice(Map(r.SecurityGroups, id)), remembered.SecurityGroupIDs...)
+	ids := append(aws.ToStringSlice(lists.Map(r.SecurityGroups, id)), remembered.SecurityGroupIDs...)
 	r.Rules, err = lister[types.SecurityGroupRule](r.rules).where(ctx, "group-id", ids)
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/upup/upup/pkg/cloud/limits"
 )
 
 const (
@@ -25,24 +27,12 @@ type pacer struct {
 	buckets map[string]*bucket
 }
 
-// limitOf gives AWS's published limits for EC2. Auto Scaling's actions share one bucket, whose size is an assumption.
 func limitOf(act action) (name string, burst int, refill rate.Limit) {
-	name = act.String()
-	switch {
-	case act.service == "autoscaling":
-		return act.service, 100, 20
-	case act.service != "ec2":
-		return name, 0, unknownRate
-	case act.isRead():
-		return name, 100, 20
-	case act.begins("CreateTags", "DeleteTags"):
-		return name, 100, 10
-	case act.begins("CreateLaunchTemplateVersion", "CreateVolume"):
-		return name, 100, 5
-	case act.begins("CreateNatGateway", "DeleteNatGateway"):
-		return name, 10, 1
+	if of := limits.ByService[act.service]; of != nil {
+		limit := of(act.name)
+		return limit.Bucket, limit.Burst, rate.Limit(limit.Refill)
 	}
-	return name, 50, 5
+	return act.String(), 0, unknownRate
 }
 
 func (p *pacer) bucket(act action) *bucket {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 // An Effect is what a change does to running machines.
@@ -51,7 +53,7 @@ func List(path string, values []string) Field { return Text(path, strings.Join(v
 
 // Set is a field whose order does not matter.
 func Set(path string, values []string) Field {
-	return List(path, slices.Compact(slices.Sorted(slices.Values(values))))
+	return List(path, lists.Distinct(values))
 }
 
 // Secret is a field that is compared by its digest and never shown.

@@ -48,7 +48,7 @@ func (c *clusterDocument) completeWithGroups() {
 		c.cluster.Groups = append(c.cluster.Groups, g.group)
 		byName[g.group.Name] = g
 		// Terraform addresses have a hyphen for each dot.
-		address := strings.ReplaceAll(g.awsName(), ".", "-")
+		address := strings.ReplaceAll(g.spec.Role.AWSName(c.cluster.Name, g.group.Name), ".", "-")
 		if other := byAddress[address]; other != nil {
 			g.fail("metadata.name", "gives the same AWS or Terraform name as the group %s: rename one", other.group.Name)
 		}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 var update = flag.Bool("update", false, "rewrite the table in docs/manifest.md")
@@ -47,7 +49,7 @@ func fieldTable() string {
 		}
 		fmt.Fprintf(&table, "| %s | `%s` | yes | %s | %s | %s | %s |\n", f.Kind, f.Path, yes[f.Frozen], replaced, f.NotIn, f.Default)
 	}
-	for _, section := range slices.Compact(slices.Sorted(slices.Values(sections))) {
+	for _, section := range lists.Distinct(sections) {
 		fmt.Fprintf(&table, "| %s: %s | no | | | | |\n", section, strings.Join(ignored[section], ", "))
 	}
 	return table.String()

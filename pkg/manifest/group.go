@@ -35,6 +35,14 @@ func (r Role) PolicyKey() string {
 	return map[Role]string{RoleMaster: "master", RoleAPIServer: "apiserver", RoleNode: "node", RoleBastion: "bastion"}[r]
 }
 
+// AWSName is what kops calls a group of this role, and its launch template, before the name is cut to AWS's limit.
+func (r Role) AWSName(cluster, group string) string {
+	if r == RoleMaster || r == RoleAPIServer {
+		group += "." + r.PolicyKey() + "s"
+	}
+	return group + "." + cluster
+}
+
 // ManagerKarpenter marks a group whose machines Karpenter launches.
 const ManagerKarpenter = "Karpenter"
 

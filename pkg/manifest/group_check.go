@@ -38,21 +38,6 @@ func (g *groupDocument) complete() {
 
 func (g *groupDocument) underKarpenter() bool { return g.spec.Manager == ManagerKarpenter }
 
-// awsName is what kops calls the group and its launch template.
-func (g *groupDocument) awsName() string {
-	name := g.group.Name
-	switch g.spec.Role {
-	case RoleMaster:
-		name += ".masters"
-	case RoleAPIServer:
-		name += ".apiservers"
-	}
-	if g.parent != nil {
-		name += "." + g.parent.cluster.Name
-	}
-	return name
-}
-
 func (g *groupDocument) completeMachine() {
 	s := g.spec
 	if first, _, isList := strings.Cut(s.MachineType, ","); isList {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 // notice joins the parts that are not empty into one line.
@@ -38,7 +40,7 @@ func fieldList(kind string, fields []string) string {
 	if len(fields) == 0 {
 		return ""
 	}
-	names := slices.Compact(slices.Sorted(slices.Values(fields)))
+	names := lists.Distinct(fields)
 	for i, name := range names {
 		names[i] = strings.TrimPrefix(strings.TrimPrefix(name, "spec."), "template.spec.")
 	}

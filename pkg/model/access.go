@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
@@ -39,7 +39,7 @@ func (b *builder) addAPIAccess() {
 		placements = b.balancerSubnets(spec.Type)
 	}
 	balancer := b.addBalancer("api", "spec.api.loadBalancer", spec.Type, placements, tasks.LoadBalancer{
-		SecurityGroups: append(front, cloud.Map(spec.AdditionalSecurityGroups, engine.Outside)...),
+		SecurityGroups: append(front, lists.Map(spec.AdditionalSecurityGroups, engine.Outside)...),
 		CrossZone:      spec.CrossZoneLoadBalancing, LogBucket: spec.AccessLog.Bucket, LogPrefix: spec.AccessLog.BucketPrefix,
 	})
 	servers := []manifest.Role{manifest.RoleMaster, manifest.RoleAPIServer}
@@ -77,7 +77,7 @@ func (b *builder) addBastionAccess() {
 	b.admit("", bastions, slices.Concat(b.securityGroups[manifest.RoleMaster], b.securityGroups[manifest.RoleNode]), tcp(sshPort))
 
 	balancer := b.addBalancer("bastion", "spec.topology.bastion", spec.Type, b.balancerSubnets(spec.Type),
-		tasks.LoadBalancer{SecurityGroups: append(front, cloud.Map(spec.AdditionalSecurityGroups, engine.Outside)...)})
+		tasks.LoadBalancer{SecurityGroups: append(front, lists.Map(spec.AdditionalSecurityGroups, engine.Outside)...)})
 	b.addListener(balancer, tasks.Listener{Port: sshPort, TargetGroup: b.addTargetGroup("bastion", tasks.TargetGroup{Protocol: "TCP", Port: sshPort}, manifest.RoleBastion)})
 }
 
@@ -107,7 +107,7 @@ func (b *builder) balancerSubnets(scheme string) []manifest.LoadBalancerSubnet {
 			best[s.Zone] = s
 		}
 	}
-	return cloud.Map(slices.Sorted(maps.Keys(best)), func(zone string) manifest.LoadBalancerSubnet {
+	return lists.Map(slices.Sorted(maps.Keys(best)), func(zone string) manifest.LoadBalancerSubnet {
 		return manifest.LoadBalancerSubnet{Name: best[zone].Name}
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
@@ -15,7 +15,7 @@ func (b *builder) addEtcdVolumes() {
 		return
 	}
 	for _, cluster := range b.spec.EtcdClusters {
-		members := strings.Join(sortedSet(cloud.Map(cluster.Members, func(m manifest.EtcdMember) string { return m.Name })), ",")
+		members := strings.Join(lists.Distinct(lists.Map(cluster.Members, func(m manifest.EtcdMember) string { return m.Name })), ",")
 		for _, m := range cluster.Members {
 			group := b.Manifest.Groups[slices.IndexFunc(b.Manifest.Groups, func(g *manifest.InstanceGroup) bool { return g.Name == m.InstanceGroup })]
 			b.Add(tasks.EBSVolume{

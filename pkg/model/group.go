@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
@@ -53,7 +53,7 @@ func (b *builder) addGroups() {
 	for role, refs := range byRole {
 		b.outputList(role.PolicyKey()+"_autoscaling_group_ids", refs)
 	}
-	b.outputList("node_subnet_ids", b.subnetRefs(sortedSet(nodeSubnets)))
+	b.outputList("node_subnet_ids", b.subnetRefs(lists.Distinct(nodeSubnets)))
 	b.noticeGroups(unjoined, "no bootstrap is set for %s, so those machines will not join a cluster")
 	b.noticeGroups(weighted, "sizes are in weight units for %s, and the cluster autoscaler takes them for node counts")
 	b.noticeGroups(unanswered, "the user data of %s must complete the kops-warmpool hook, or each new machine is abandoned")
@@ -61,12 +61,12 @@ func (b *builder) addGroups() {
 
 func (b *builder) noticeGroups(names []string, format string) {
 	if names != nil {
-		b.notice(fmt.Sprintf(format, Few(names)))
+		b.notice(fmt.Sprintf(format, lists.Few(names)))
 	}
 }
 
 func (b *builder) subnetRefs(names []string) []engine.Ref {
-	return cloud.Map(names, func(name string) engine.Ref { return b.subnets[name] })
+	return lists.Map(names, func(name string) engine.Ref { return b.subnets[name] })
 }
 
 func (b *builder) scalingGroup(g Group, mixed *tasks.MixedInstancePolicy) tasks.AutoscalingGroup {
@@ -77,7 +77,7 @@ func (b *builder) scalingGroup(g Group, mixed *tasks.MixedInstancePolicy) tasks.
 		Metrics: groupMetrics, SuspendProcesses: spec.SuspendProcesses,
 		Protected: spec.InstanceProtection, CapacityRebalance: spec.CapacityRebalance, MaxLifetime: int32(spec.MaxInstanceLifetime.Seconds()),
 		TargetGroups: slices.Clone(b.targetGroups[spec.Role]),
-		Hooks: cloud.Map(spec.LifecycleHooks, func(h manifest.LifecycleHook) tasks.LifecycleHook {
+		Hooks: lists.Map(spec.LifecycleHooks, func(h manifest.LifecycleHook) tasks.LifecycleHook {
 			return tasks.LifecycleHook{
 				Name: h.Name, Transition: h.Transition, DefaultResult: h.DefaultResult, Timeout: h.HeartbeatTimeout,
 				TargetARN: h.NotificationTargetARN, RoleARN: h.RoleARN, Metadata: h.NotificationMetadata,
@@ -95,8 +95,8 @@ func (b *builder) scalingGroup(g Group, mixed *tasks.MixedInstancePolicy) tasks.
 	for _, external := range spec.ExternalLoadBalancers {
 		balancers, targetGroups = append(balancers, external.LoadBalancerName), append(targetGroups, external.TargetGroupARN)
 	}
-	group.LoadBalancers = cloud.Distinct(balancers)
-	group.TargetGroups = append(group.TargetGroups, cloud.Map(cloud.Distinct(targetGroups), engine.Outside)...)
+	group.LoadBalancers = lists.Distinct(balancers)
+	group.TargetGroups = append(group.TargetGroups, lists.Map(lists.Distinct(targetGroups), engine.Outside)...)
 	if pool := spec.WarmPool; pool != nil {
 		group.WarmPool, group.Metrics = &tasks.WarmPool{MinSize: pool.MinSize, MaxSize: pool.MaxSize}, slices.Concat(groupMetrics, warmPoolMetrics)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
@@ -32,7 +32,7 @@ func (b *builder) addIAM() {
 			}
 		}
 		if ownProfile != nil {
-			b.notice(fmt.Sprintf("upup makes no EKS access entry or policies for a group with its own instance profile (%s): its role must have them already", Few(ownProfile)))
+			b.notice(fmt.Sprintf("upup makes no EKS access entry or policies for a group with its own instance profile (%s): its role must have them already", lists.Few(ownProfile)))
 		}
 		if groups != nil {
 			b.addRole(role, groups)
@@ -47,13 +47,13 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 	for _, g := range groups {
 		if given := eksOf(g); given != nil {
 			eksClusters = append(eksClusters, given.ClusterName)
-			managed = append(managed, cloud.Map(eksNodePolicies, func(p string) string { return "arn:" + partition + ":iam::aws:policy/" + p })...)
+			managed = append(managed, lists.Map(eksNodePolicies, func(p string) string { return "arn:" + partition + ":iam::aws:policy/" + p })...)
 		}
 		if boot := g.Spec.Bootstrap; boot != nil && boot.Kubeadm != nil {
 			tokens = append(tokens, b.parameterARN(boot.Kubeadm.TokenParameter))
 		}
 	}
-	role := b.Add(tasks.IAMRole{Meta: b.own(name), Trust: trustPolicy(partition), Boundary: b.spec.IAM.PermissionsBoundary, ManagedPolicies: sortedSet(managed)})
+	role := b.Add(tasks.IAMRole{Meta: b.own(name), Trust: trustPolicy(partition), Boundary: b.spec.IAM.PermissionsBoundary, ManagedPolicies: lists.Distinct(managed)})
 	b.profiles[kind] = b.Add(tasks.IAMInstanceProfile{Meta: b.own(name), Role: role})
 	b.output(kind.PolicyKey()+"s_role_arn", role, engine.ARN)
 	b.output(kind.PolicyKey()+"s_role_name", role, engine.ID)
@@ -69,7 +69,7 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 		addPolicy(name, encodeStatements(base))
 	}
 	if tokens != nil {
-		addPolicy("bootstrap."+name, encodeStatements([]Statement{Allow("ssm:GetParameter").On(sortedSet(tokens)...)}))
+		addPolicy("bootstrap."+name, encodeStatements([]Statement{Allow("ssm:GetParameter").On(lists.Distinct(tokens)...)}))
 	}
 	if extra := b.spec.AdditionalPolicies[kind.PolicyKey()]; strings.Contains(extra, "{") {
 		addPolicy("additional."+name, json.RawMessage(extra))
@@ -78,7 +78,7 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 		b.refuse(b.Manifest.Source, "spec.additionalPolicies."+kind.PolicyKey(),
 			fmt.Sprintf("brings the role's inline policies to %d characters, and IAM allows %d: move some to externalPolicies", size, maxInlinePolicies))
 	}
-	for _, cluster := range sortedSet(eksClusters) {
+	for _, cluster := range lists.Distinct(eksClusters) {
 		b.grants[kind] = append(b.grants[kind], b.Add(tasks.AccessEntry{Meta: b.own(name + "-in-" + cluster), EKSCluster: cluster, Role: role}))
 	}
 }
@@ -89,8 +89,6 @@ func (b *builder) parameterARN(name string) string {
 	}
 	return fmt.Sprintf("arn:%s:ssm:%s:*:parameter/%s", Partition(b.Manifest.Region), b.Manifest.Region, strings.TrimPrefix(name, "/"))
 }
-
-func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 
 func (b *builder) addSSHKey() {
 	b.key = engine.Outside(b.spec.SSHKeyName)

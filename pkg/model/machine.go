@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/bootstrap"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
@@ -49,8 +51,8 @@ func (b *builder) launchTemplate(g Group) tasks.LaunchTemplate {
 		extra = append(extra, balancer.AdditionalSecurityGroups...)
 	}
 	own := b.securityGroupOf(g.InstanceGroup)
-	extra = slices.DeleteFunc(sortedSet(append(extra, facts.SecurityGroup)), func(id string) bool { return id == "" || id == own.ID })
-	template.SecurityGroups = append([]engine.Ref{own}, cloud.Map(extra, engine.Outside)...)
+	extra = lo.Without(lists.Distinct(append(extra, facts.SecurityGroup)), own.ID)
+	template.SecurityGroups = append([]engine.Ref{own}, lists.Map(extra, engine.Outside)...)
 
 	if spec.Bootstrap == nil {
 		template.KeepUserData = b.adopted[tasks.KeyOf(template).String()]

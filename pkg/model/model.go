@@ -3,10 +3,10 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
@@ -150,7 +150,7 @@ func (m *Model) Locate(refused []*engine.Refusal) manifest.Problems {
 			sources[ref.Key] = g.Source
 		}
 	}
-	return cloud.Map(refused, func(r *engine.Refusal) manifest.Problem {
+	return lists.Map(refused, func(r *engine.Refusal) manifest.Problem {
 		source, ok := sources[r.Key]
 		if !ok {
 			source = m.Manifest.Source
@@ -208,13 +208,4 @@ func (b *builder) outputList(name string, refs []engine.Ref) {
 // withRole returns the groups of a role, Karpenter's included.
 func (b *builder) withRole(role manifest.Role) []*manifest.InstanceGroup {
 	return slices.DeleteFunc(slices.Clone(b.Manifest.Groups), func(g *manifest.InstanceGroup) bool { return g.Spec.Role != role })
-}
-
-// Few names the first of a list, and counts the rest.
-func Few(names []string) string {
-	const shown = 5
-	if len(names) <= shown+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -44,10 +44,7 @@ func roleName(role manifest.Role, cluster string) string {
 
 // GroupName returns the name in AWS of an instance group with a role.
 func GroupName(cluster, group string, role manifest.Role) string {
-	if role == manifest.RoleMaster || role == manifest.RoleAPIServer {
-		group += "." + role.PolicyKey() + "s"
-	}
-	return cut(group+"."+cluster, maxName)
+	return cut(role.AWSName(cluster, group), maxName)
 }
 
 // Partition returns the partition that a region's ARNs name.

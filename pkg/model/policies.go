@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 )
@@ -23,7 +23,7 @@ type Statement struct {
 
 // Allow returns a statement that allows the actions on anything.
 func Allow(actions ...string) Statement {
-	return Statement{Effect: "Allow", Action: sortedSet(actions), Resource: []string{"*"}}
+	return Statement{Effect: "Allow", Action: lists.Distinct(actions), Resource: []string{"*"}}
 }
 
 // On narrows a statement to some resources.
@@ -65,7 +65,7 @@ func trustPolicy(partition string) string {
 
 // In returns the IAM actions of a service that names lists, with white space between them.
 func In(service, names string) []string {
-	return cloud.Map(strings.Fields(names), func(name string) string { return service + ":" + name })
+	return lists.Map(strings.Fields(names), func(name string) string { return service + ":" + name })
 }
 
 // baseStatements grants a kind of machine what the manifest shows that it needs, which for a plain node is nothing.

@@ -3,7 +3,7 @@ package model
 import (
 	"slices"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 )
@@ -28,7 +28,7 @@ func CloudTags(cluster *manifest.Cluster, name string, system ...tags.Set) tags.
 // CloudTagsForInstanceGroup returns the tags of a group, its templates, and its
 // instances, volumes and interfaces, in every target. The ledger is added last.
 func CloudTagsForInstanceGroup(cluster *manifest.Cluster, group *manifest.InstanceGroup, owner tags.Owner) tags.Set {
-	return tags.Merge(cloud.Map(tagSources(cluster, group), func(s tagSource) tags.Set { return s.tags })...).WithLedger(owner)
+	return tags.Merge(lists.Map(tagSources(cluster, group), func(s tagSource) tags.Set { return s.tags })...).WithLedger(owner)
 }
 
 // A tagSource is one of the places that a group's tags come from.

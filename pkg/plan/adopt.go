@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/model"
@@ -24,7 +25,7 @@ func Adopted(snapshot *cloud.Snapshot) []string {
 	if keys == nil {
 		return nil
 	}
-	return append(keys, cloud.Map(snapshot.Roles, roleKey)...)
+	return append(keys, lists.Map(snapshot.Roles, roleKey)...)
 }
 
 // StillLive leaves out the adopted resources that have gone, so that their successors are upup's own.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -146,7 +147,7 @@ func (a *application) partEnded(key, resource engine.Key, err error) {
 }
 
 func (a *application) retag(ctx context.Context, edits []edit) {
-	failed := a.target.Retag(ctx, cloud.Map(edits, func(e edit) direct.TagEdit { return e.TagEdit }))
+	failed := a.target.Retag(ctx, lists.Map(edits, func(e edit) direct.TagEdit { return e.TagEdit }))
 	for i, e := range edits {
 		if ctx.Err() == nil || !errors.Is(failed[i], ctx.Err()) {
 			a.partEnded(e.change, e.resource, failed[i])

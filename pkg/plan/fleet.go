@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/model"
@@ -209,7 +210,7 @@ func (f *Fleet) edits(machines *cloud.Machines, drop []string, tagsOf func(*mode
 		g, from := f.groupOf(instance, live), f.launchData(instance)
 		if _, ok := devices[from]; !ok {
 			launched, _ := f.survey.Launch(from)
-			devices[from] = cloud.Map(launched.Volumes, func(v tasks.BlockDevice) string { return v.Device })
+			devices[from] = lists.Map(launched.Volumes, func(v tasks.BlockDevice) string { return v.Device })
 		}
 		t := taggings[g]
 		t.owns = func(device string, volume tags.Set) bool {

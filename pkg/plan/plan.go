@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 )
@@ -97,7 +96,7 @@ func (p *Plan) Consent() error {
 	if total == 0 {
 		return nil
 	}
-	return fmt.Errorf("this terminates running machines without draining them (%s): add --allow-terminate to go ahead", model.Few(names))
+	return fmt.Errorf("this terminates running machines without draining them (%s): add --allow-terminate to go ahead", lists.Few(names))
 }
 
 // refuseOthers refuses, in one line for each owner, the resources that someone else manages.
@@ -109,7 +108,7 @@ func (p *Plan) refuseOthers(others []*tasks.Match) {
 	for _, remedy := range slices.Sorted(maps.Keys(byRemedy)) {
 		keys := byRemedy[remedy]
 		if len(keys) > 1 {
-			remedy = fmt.Sprintf("(like %s) %s", model.Few(cloud.Map(keys[1:], engine.Key.String)), remedy)
+			remedy = fmt.Sprintf("(like %s) %s", lists.Few(lists.Map(keys[1:], engine.Key.String)), remedy)
 		}
 		p.refuse(keys[0], remedy)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/model"
@@ -92,7 +93,7 @@ func (p *Plan) usedByMachines(needed bool) map[string]bool {
 func (p *Plan) addDelete(m *tasks.Match) {
 	running := 0
 	if group, ok := m.Actual.(tasks.AutoscalingGroup); ok {
-		p.gone = append(p.gone, cloud.Map(group.Members(), func(i asgtypes.Instance) string { return *i.InstanceId })...)
+		p.gone = append(p.gone, lists.Map(group.Members(), func(i asgtypes.Instance) string { return *i.InstanceId })...)
 		if !m.Deleting {
 			running = len(group.Running())
 		}
@@ -159,7 +160,7 @@ func (p *Plan) lingering() []string {
 	names := slices.DeleteFunc(model.Scope(p.Cluster).Balancers, func(name string) bool {
 		return slices.ContainsFunc(p.survey.Balancers, func(b cloud.Balancer) bool { return *b.LoadBalancerName == name })
 	})
-	alive := cloud.Index(p.survey.Instances, func(i ec2types.Instance) *string { return i.InstanceId })
+	alive := lists.Index(p.survey.Instances, func(i ec2types.Instance) *string { return i.InstanceId })
 	for _, nic := range p.survey.Interfaces {
 		if a := nic.Attachment; a != nil && a.InstanceId != nil && alive[*a.InstanceId] == nil {
 			names = append(names, *a.InstanceId)

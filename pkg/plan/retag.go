@@ -9,6 +9,7 @@ import (
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
@@ -61,7 +62,7 @@ func RetagCAPI(ctx context.Context, cluster *manifest.CAPICluster, clients *clou
 	// The pool at the end is for machines that no other claims, such as the bastion.
 	pools := append(slices.Clone(cluster.Pools), manifest.CAPIPool{})
 	slices.SortStableFunc(pools, func(a, b manifest.CAPIPool) int { return cmp.Compare(len(b.Prefix), len(a.Prefix)) })
-	taggings := cloud.Map(pools, func(pool manifest.CAPIPool) tagging {
+	taggings := lists.Map(pools, func(pool manifest.CAPIPool) tagging {
 		desired := tags.Merge(cluster.Tags, pool.Tags)
 		p.refuseWanted(desired, drop)
 		return tagging{

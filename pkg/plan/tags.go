@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/targets/direct"
 	"github.com/upup/upup/pkg/tasks"
@@ -49,7 +49,7 @@ func (p *Plan) addEdit(e edit) {
 	if count := result.Count(); count > tags.MaxCount {
 		foreign := slices.DeleteFunc(result.Keys(), func(key string) bool { return tags.IsReserved(key) || key == tags.LedgerKey || result.Lists(key) })
 		p.refuse(e.resource, fmt.Sprintf("would have %d tags, and the limit is %d; %d are not ours (%s): remove %d of those, or of the manifest's",
-			count, tags.MaxCount, len(foreign), model.Few(foreign), count-tags.MaxCount))
+			count, tags.MaxCount, len(foreign), lists.Few(foreign), count-tags.MaxCount))
 	}
 	for _, pair := range e.Service.Clashes(result) {
 		p.refuse(e.resource, fmt.Sprintf("would have the tags %q and %q, which IAM takes for one: remove the one that is not ours, or rename ours", pair[0], pair[1]))
@@ -109,8 +109,8 @@ type tagging struct {
 
 // machineEdits lists the edits for each instance that of accepts, with its own volumes and its primary interface.
 func machineEdits(machines *cloud.Machines, drop []string, of func(ec2types.Instance, tags.Set) (tagging, bool)) []edit {
-	volumes := cloud.Index(machines.Volumes, func(v ec2types.Volume) *string { return v.VolumeId })
-	interfaces := cloud.Index(machines.Interfaces, func(i ec2types.NetworkInterface) *string { return i.NetworkInterfaceId })
+	volumes := lists.Index(machines.Volumes, func(v ec2types.Volume) *string { return v.VolumeId })
+	interfaces := lists.Index(machines.Interfaces, func(i ec2types.NetworkInterface) *string { return i.NetworkInterfaceId })
 	var edits []edit
 	for _, instance := range machines.Instances {
 		own := cloud.EC2Tags(instance.Tags)

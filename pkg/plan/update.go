@@ -8,6 +8,7 @@ import (
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
@@ -89,7 +90,7 @@ func (p *Plan) converge(m *tasks.Match) {
 
 // checkSharedSubnets holds the manifest's word on each shared subnet against the account. upup never tags one, so it says what Kubernetes will miss.
 func (p *Plan) checkSharedSubnets(cluster *manifest.Cluster) {
-	live := cloud.Index(p.survey.Subnets, func(s ec2types.Subnet) *string { return s.SubnetId })
+	live := lists.Index(p.survey.Subnets, func(s ec2types.Subnet) *string { return s.SubnetId })
 	var untagged []string
 	for _, spec := range cluster.Spec.Subnets {
 		subnet := live[spec.ID]
@@ -108,6 +109,6 @@ func (p *Plan) checkSharedSubnets(cluster *manifest.Cluster) {
 		}
 	}
 	if untagged != nil {
-		p.Notice(fmt.Sprintf("upup does not tag shared subnets, and Kubernetes finds subnets by tag (%s): add the tags, or set DisableSubnetTags", model.Few(untagged)))
+		p.Notice(fmt.Sprintf("upup does not tag shared subnets, and Kubernetes finds subnets by tag (%s): add the tags, or set DisableSubnetTags", lists.Few(untagged)))
 	}
 }

@@ -6,29 +6,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/samber/lo"
+
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/tags"
 )
 
 // fewVariants is the most ways in which changes of one kind may differ and still be shown one way at a time.
 const fewVariants = 8
-
-// groupBy splits items by key, keeping the order of first appearance.
-func groupBy[Item any](items []Item, key func(Item) string) [][]Item {
-	var groups [][]Item
-	index := map[string]int{}
-	for _, item := range items {
-		k := key(item)
-		i, ok := index[k]
-		if !ok {
-			i, index[k], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
 
 // An entry is a change with its fields in words.
 type entry struct {
@@ -38,10 +24,10 @@ type entry struct {
 
 // fold writes identical changes once.
 func fold(changes []engine.Change) []line {
-	entries := cloud.Map(changes, func(c engine.Change) entry { return entry{c, describe(c)} })
+	entries := lists.Map(changes, func(c engine.Change) entry { return entry{c, describe(c)} })
 	lines := slices.Concat(sharedTags(entries, engine.Create), sharedTags(entries, engine.Update))
-	for _, ofKind := range groupBy(entries, func(e entry) string { return e.Kind + string(e.Action) + string(e.Effect) }) {
-		variants := groupBy(ofKind, func(e entry) string { return strings.Join(e.fields, "\n") })
+	for _, ofKind := range lo.PartitionBy(entries, func(e entry) string { return e.Kind + string(e.Action) + string(e.Effect) }) {
+		variants := lo.PartitionBy(ofKind, func(e entry) string { return strings.Join(e.fields, "\n") })
 		switch {
 		case ofKind[0].Kind == ruleKind && len(ofKind) <= maxRules:
 			for _, e := range ofKind {
@@ -52,7 +38,7 @@ func fold(changes []engine.Change) []line {
 		default:
 			for _, alike := range variants {
 				lines = append(lines, heading(alike))
-				lines = append(lines, cloud.Map(alike[0].fields, detail)...)
+				lines = append(lines, lists.Map(alike[0].fields, detail)...)
 			}
 		}
 	}
@@ -68,7 +54,7 @@ func sharedTags(entries []entry, action engine.Action) []line {
 			tagged = append(tagged, &entries[i])
 		}
 	}
-	if len(groupBy(tagged, func(e *entry) string { return e.Kind })) <= 3 {
+	if len(lo.PartitionBy(tagged, func(e *entry) string { return e.Kind })) <= 3 {
 		return nil
 	}
 	shared := slices.DeleteFunc(slices.Clone(tagged[0].fields), func(text string) bool {
@@ -84,7 +70,7 @@ func sharedTags(entries []entry, action engine.Action) []line {
 	if len(tagged) == len(entries) {
 		title = "On each of those below:"
 	}
-	return append([]line{{marks[action], title}}, cloud.Map(shared, detail)...)
+	return append([]line{{marks[action], title}}, lists.Map(shared, detail)...)
 }
 
 // A rule is access, so each has a line of its own.
@@ -96,11 +82,11 @@ const (
 func detail(text string) line { return line{' ', "    " + safeLine(text)} }
 
 func names(entries []entry) string {
-	list := cloud.Map(entries, func(e entry) string { return e.Name })
+	list := lists.Map(entries, func(e entry) string { return e.Name })
 	if entries[0].Action == engine.Delete { // Nothing is deleted unseen.
 		return strings.Join(list, ", ")
 	}
-	return model.Few(list)
+	return lists.Few(list)
 }
 
 func heading(entries []entry) line {
@@ -147,15 +133,15 @@ func byField(entries []entry) []line {
 	}
 	var uses []use
 	for _, e := range entries {
-		uses = append(uses, cloud.Map(e.fields, func(text string) use { return use{text, e} })...)
+		uses = append(uses, lists.Map(e.fields, func(text string) use { return use{text, e} })...)
 	}
 	pathOf := func(u use) string {
 		path, _, _ := strings.Cut(u.text, ": ")
 		return path
 	}
 	var lines []line
-	for _, ofPath := range groupBy(uses, pathOf) {
-		values := groupBy(ofPath, func(u use) string { return u.text })
+	for _, ofPath := range lo.PartitionBy(uses, pathOf) {
+		values := lo.PartitionBy(ofPath, func(u use) string { return u.text })
 		if entries[0].Action == engine.Create && len(values) > 1 {
 			lines = append(lines, detail(fmt.Sprintf("%s: %d different values", pathOf(ofPath[0]), len(values))))
 			continue
@@ -163,7 +149,7 @@ func byField(entries []entry) []line {
 		for _, alike := range values {
 			text := alike[0].text
 			if len(alike) < len(entries) {
-				text += "  (" + names(cloud.Map(alike, func(u use) entry { return u.entry })) + ")"
+				text += "  (" + names(lists.Map(alike, func(u use) entry { return u.entry })) + ")"
 			}
 			lines = append(lines, detail(text))
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
@@ -47,7 +47,7 @@ func NewGraph(set *tasks.Set, changes []engine.Change) *Graph {
 		if !ok {
 			i, alike[signature] = len(g.nodes), len(g.nodes)
 			g.nodes = append(g.nodes, node{kind: key.Kind, action: actions[key]})
-			g.edges = append(g.edges, cloud.Map(needs, func(from int) [2]int { return [2]int{from, i} })...)
+			g.edges = append(g.edges, lists.Map(needs, func(from int) [2]int { return [2]int{from, i} })...)
 		}
 		nodeOf[key], g.nodes[i].names = i, append(g.nodes[i].names, key.Name)
 	}
@@ -55,7 +55,7 @@ func NewGraph(set *tasks.Set, changes []engine.Change) *Graph {
 		// Roles and security groups stay apart, since they are what tells one kind of machine from another.
 		kind := task.Kind()
 		folds := kind.Service != tags.Role && kind != (tasks.SecurityGroup{}).Kind()
-		place(tasks.KeyOf(task), cloud.Map(tasks.Needs(task), func(key engine.Key) int { return nodeOf[key] }), folds)
+		place(tasks.KeyOf(task), lists.Map(tasks.Needs(task), func(key engine.Key) int { return nodeOf[key] }), folds)
 	}
 	for _, change := range changes {
 		if change.Action == engine.Delete {
@@ -104,7 +104,7 @@ func (g *Graph) Mermaid(w io.Writer) {
 		fmt.Fprintf(w, "  classDef %s fill:%s,stroke:#555,color:#000\n", cmp.Or(action, "unchanged"), fills[action])
 	}
 	for i, n := range g.nodes {
-		label := cloud.Map(n.label(), func(text string) string { return entities.Replace(safeLine(text)) })
+		label := lists.Map(n.label(), func(text string) string { return entities.Replace(safeLine(text)) })
 		fmt.Fprintf(w, "  n%d[\"%s\"]:::%s\n", i, strings.Join(label, "<br/>"), cmp.Or(n.action, "unchanged"))
 	}
 	for _, edge := range g.edges {
@@ -117,7 +117,7 @@ func (g *Graph) DOT(w io.Writer) {
 	escapes := strings.NewReplacer(`"`, `\"`, `\`, `\\`)
 	fmt.Fprintln(w, "digraph upup {\n  rankdir=LR\n  edge [color=\"#777777\"]\n  node [shape=box style=\"rounded,filled\" fontname=Helvetica fontsize=11]")
 	for i, n := range g.nodes {
-		label := cloud.Map(n.label(), func(text string) string { return escapes.Replace(safeLine(text)) })
+		label := lists.Map(n.label(), func(text string) string { return escapes.Replace(safeLine(text)) })
 		fmt.Fprintf(w, "  n%d [label=\"%s\" fillcolor=%q]\n", i, strings.Join(label, `\n`), fills[n.action])
 	}
 	for _, edge := range g.edges {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/plan"
 )
@@ -33,7 +33,7 @@ func NewDocument(p *plan.Plan, o *engine.Outcome) Document {
 	if o == nil {
 		return Document{Plan: p}
 	}
-	failed := cloud.Map(o.Failed, func(f engine.Failure) failure { return failure{f.Key, f.Err.Error()} })
+	failed := lists.Map(o.Failed, func(f engine.Failure) failure { return failure{f.Key, f.Err.Error()} })
 	return Document{Plan: p, Result: &result{append([]engine.Key{}, o.Done...), append([]failure{}, failed...), append([]engine.Key{}, o.Skipped...)}}
 }
 

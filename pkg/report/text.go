@@ -11,10 +11,10 @@ import (
 	"unicode"
 
 	"github.com/fatih/color"
+	"github.com/samber/lo"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/plan"
 )
 
@@ -106,7 +106,7 @@ func body(p *plan.Plan) []line {
 		}
 	}
 	section("Where the account differs from the manifest, which the next update will mend:", fold(p.Differences))
-	section("No longer in the manifest, and still there; --prune deletes them:", byKind(cloud.Map(p.Orphans, func(key engine.Key) plan.Kept { return plan.Kept{Key: key} })))
+	section("No longer in the manifest, and still there; --prune deletes them:", byKind(lists.Map(p.Orphans, func(key engine.Key) plan.Kept { return plan.Kept{Key: key} })))
 	section("Stays:", byKind(p.Kept))
 	if len(lines) > 0 {
 		lines = append(lines, line{' ', ""})
@@ -115,8 +115,8 @@ func body(p *plan.Plan) []line {
 }
 
 func byKind(kept []plan.Kept) []line {
-	return cloud.Map(groupBy(kept, func(k plan.Kept) string { return k.Kind + k.Reason }), func(alike []plan.Kept) line {
-		text := alike[0].Kind + " " + model.Few(cloud.Map(alike, func(k plan.Kept) string { return k.Name }))
+	return lists.Map(lo.PartitionBy(kept, func(k plan.Kept) string { return k.Kind + k.Reason }), func(alike []plan.Kept) line {
+		text := alike[0].Kind + " " + lists.Few(lists.Map(alike, func(k plan.Kept) string { return k.Name }))
 		if alike[0].Reason != "" {
 			text += ": " + alike[0].Reason
 		}
@@ -158,12 +158,12 @@ func summary(p *plan.Plan) []string {
 
 // Outcome says what was done, what failed and what was skipped. Failures with one cause share a line.
 func Outcome(w io.Writer, o *engine.Outcome) {
-	for _, alike := range groupBy(o.Failed, func(f engine.Failure) string { return f.Err.Error() }) {
-		names := cloud.Map(alike, func(f engine.Failure) string { return f.Key.String() })
-		fmt.Fprintln(w, safeLine("Failed: "+model.Few(names)+": "+alike[0].Err.Error()))
+	for _, alike := range lo.PartitionBy(o.Failed, func(f engine.Failure) string { return f.Err.Error() }) {
+		names := lists.Map(alike, func(f engine.Failure) string { return f.Key.String() })
+		fmt.Fprintln(w, safeLine("Failed: "+lists.Few(names)+": "+alike[0].Err.Error()))
 	}
 	if len(o.Skipped) > 0 {
-		fmt.Fprintln(w, safeLine("Skipped: "+model.Few(cloud.Map(o.Skipped, engine.Key.String))))
+		fmt.Fprintln(w, safeLine("Skipped: "+lists.Few(lists.Map(o.Skipped, engine.Key.String))))
 	}
 	fmt.Fprintf(w, "%d done, %d failed, %d skipped.\n", len(o.Done), len(o.Failed), len(o.Skipped))
 }

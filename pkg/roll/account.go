@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 )
 
@@ -43,11 +44,11 @@ func memberID(member asgtypes.Instance) string { return *member.InstanceId }
 
 // scalingGroups reads the groups, by their names in AWS.
 func (r *roller) scalingGroups(ctx context.Context, groups ...*group) (map[string]*asgtypes.AutoScalingGroup, error) {
-	list, err := r.Clients.GroupsNamed(ctx, cloud.Map(groups, func(g *group) string { return g.awsName })...)
+	list, err := r.Clients.GroupsNamed(ctx, lists.Map(groups, func(g *group) string { return g.awsName })...)
 	if err != nil {
 		return nil, fmt.Errorf("reading the groups: %w", err)
 	}
-	live := cloud.Index(list, func(g asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName })
+	live := lists.Index(list, func(g asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName })
 	for _, g := range groups {
 		if live[g.awsName] == nil {
 			return nil, fmt.Errorf("the group %s has been deleted", g.awsName)
@@ -62,7 +63,7 @@ func (r *roller) instances(ctx context.Context, ids []string) (instanceIndex, er
 	if err != nil {
 		err = fmt.Errorf("reading the machines: %w", err)
 	}
-	return cloud.Index(list, func(i ec2types.Instance) *string { return i.InstanceId }), err
+	return lists.Index(list, func(i ec2types.Instance) *string { return i.InstanceId }), err
 }
 
 func (r *roller) warmPool(ctx context.Context, g *group) (ids []string, _ error) {
@@ -72,7 +73,7 @@ func (r *roller) warmPool(ctx context.Context, g *group) (ids []string, _ error)
 		if err != nil {
 			return nil, fmt.Errorf("reading the warm pool: %w", err)
 		}
-		ids = append(ids, cloud.Map(page.Instances, memberID)...)
+		ids = append(ids, lists.Map(page.Instances, memberID)...)
 	}
 	return ids, nil
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 )
 
@@ -128,11 +129,11 @@ func (r *roller) tidy(ctx context.Context, over bool) error {
 	var errs []error
 	for g, machines := range r.claims(nodes) {
 		live, liveErr := r.scalingGroups(ctx, g)
-		alive, aliveErr := r.instances(ctx, cloud.Map(machines, func(m machine) string { return m.id }))
+		alive, aliveErr := r.instances(ctx, lists.Map(machines, func(m machine) string { return m.id }))
 		if err := errors.Join(liveErr, aliveErr); err != nil {
 			return err
 		}
-		members := cloud.Index(live[g.awsName].Instances, func(i asgtypes.Instance) *string { return i.InstanceId })
+		members := lists.Index(live[g.awsName].Instances, func(i asgtypes.Instance) *string { return i.InstanceId })
 		for _, m := range machines {
 			switch {
 			case r.ended[m.id] || alive[m.id] == nil || members[m.id] != nil && isLeaving(members[m.id].LifecycleState):

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/kubectl/pkg/drain"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 )
 
@@ -104,7 +105,7 @@ func (p pod) isHeld() bool { return p.spent != nil && p.DeletionTimestamp == nil
 
 func (r *roller) stuck(m machine, pods []pod) error {
 	return fmt.Errorf("%s could not be drained within %s, and was not terminated: %s: let those pods go, or raise --drain-timeout",
-		m, r.DrainTimeout, summary(cloud.Map(pods, pod.String)))
+		m, r.DrainTimeout, summary(lists.Map(pods, pod.String)))
 }
 
 func (r *roller) podsOn(ctx context.Context, m machine) ([]pod, error) {
@@ -117,7 +118,7 @@ func (r *roller) podsOn(ctx context.Context, m machine) ([]pod, error) {
 		return nil, fmt.Errorf("listing the disruption budgets: %w", err)
 	}
 	spent := slices.DeleteFunc(budgets.Items, func(b policyv1.PodDisruptionBudget) bool { return b.Status.DisruptionsAllowed > 0 })
-	return cloud.Map(list.Pods(), func(p corev1.Pod) pod {
+	return lists.Map(list.Pods(), func(p corev1.Pod) pod {
 		found := pod{Pod: p}
 		for _, budget := range spent {
 			selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
@@ -141,7 +142,7 @@ func (r *roller) awaitBudgets(ctx context.Context, g *group, machines []machine)
 				return len(held) == 0, err
 			}
 			waiting = true
-			r.say("%s: waiting to drain %s: %s", g.name, m, summary(cloud.Map(held, pod.String)))
+			r.say("%s: waiting to drain %s: %s", g.name, m, summary(lists.Map(held, pod.String)))
 			return false, r.setMark(ctx, g, m, cordoned)
 		})
 		if err != nil {

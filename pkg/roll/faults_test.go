@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"

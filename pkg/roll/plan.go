@@ -17,6 +17,7 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
@@ -86,8 +87,8 @@ func byRole(a, b manifest.Role) int { return slices.Index(roleOrder, a) - slices
 // NewPlan chooses from machines, which must be all of the cluster's. It writes nothing.
 func NewPlan(ctx context.Context, m *model.Model, survey *tasks.Survey, clients *cloud.Clients, machines []plan.Machine, selection Selection) (*Plan, error) {
 	p := &Plan{Machines: []plan.Machine{}, Notices: []string{}, fleet: map[string]bool{}}
-	scaling := cloud.Index(survey.Groups, func(g asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName })
-	instances := cloud.Index(survey.Instances, func(i ec2types.Instance) *string { return i.InstanceId })
+	scaling := lists.Index(survey.Groups, func(g asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName })
+	instances := lists.Index(survey.Instances, func(i ec2types.Instance) *string { return i.InstanceId })
 	byGroup := map[string][]plan.Machine{}
 	for _, machine := range machines {
 		byGroup[machine.Group] = append(byGroup[machine.Group], machine)

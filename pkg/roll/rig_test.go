@@ -27,8 +27,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/plan"

@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/run"
@@ -29,7 +29,7 @@ const (
 var threeMasters = groups{"m1": sized("Master", 1), "m2": sized("Master", 1), "m3": sized("Master", 1), "nodes": sized("Node", 1)}
 
 func idsOf(machines []plan.Machine) []string {
-	return cloud.Map(machines, func(m plan.Machine) string { return m.ID })
+	return lists.Map(machines, func(m plan.Machine) string { return m.ID })
 }
 
 func TestReplacesTheStaleAndNoOthers(t *testing.T) {
@@ -67,7 +67,7 @@ func TestOrder(t *testing.T) {
 						r.Errorf("after %s, %d of 5 control-plane machines work", action, working)
 					}
 				})
-				order := cloud.Map(must(r.roll(options)).Replaced, func(id string) string { return groupOf(before[id]) })
+				order := lists.Map(must(r.roll(options)).Replaced, func(id string) string { return groupOf(before[id]) })
 				equal(r, "order", order, []string{"bastions", "m1", "m2", "m3", "api", "api", "a", "nodes"})
 			})
 		})
@@ -107,7 +107,7 @@ func TestStaleWarmMachinesGoFirst(t *testing.T) {
 	withRig(t, groups{"nodes": warmPool}, func(r *rig) {
 		r.apply(newImage)
 		before := r.instances()
-		states := cloud.Map(must(r.roll(r.options())).Replaced, func(id string) ec2types.InstanceStateName { return before[id].State.Name })
+		states := lists.Map(must(r.roll(r.options())).Replaced, func(id string) ec2types.InstanceStateName { return before[id].State.Name })
 		equal(r, "the replaced", states, []ec2types.InstanceStateName{"stopped", "stopped", "running", "running"})
 		equal(r, "machines", len(r.ids()), 4)
 		r.finished()

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/model"
@@ -67,7 +68,7 @@ func pinned(survey *tasks.Survey, spec *asgtypes.LaunchTemplateSpecification) cl
 
 // versionsOf lists the versions that checkSources needs in the survey.
 func versionsOf(sources []source) []cloud.TemplateVersion {
-	versions := cloud.Map(sources, func(s source) cloud.TemplateVersion { return s.version })
+	versions := lists.Map(sources, func(s source) cloud.TemplateVersion { return s.version })
 	return slices.DeleteFunc(versions, func(v cloud.TemplateVersion) bool { return v.Template == "" })
 }
 
@@ -90,7 +91,7 @@ func checkSources(survey *tasks.Survey, sources []source) error {
 			continue
 		}
 		refused[s.group] = true
-		errs = append(errs, fmt.Errorf("%s still launches machines that differ from the manifest (%s), so replacements would be stale too: %s", s.group, model.Few(paths),
+		errs = append(errs, fmt.Errorf("%s still launches machines that differ from the manifest (%s), so replacements would be stale too: %s", s.group, lists.Few(paths),
 			cmp.Or(remedies[s.owner], "update it with the tool that built it, or run `upup adopt cluster --yes` and `upup update cluster --yes` first")))
 	}
 	return errors.Join(errs...)

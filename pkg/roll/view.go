@@ -14,6 +14,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 )
@@ -58,7 +59,7 @@ func (r *roller) look(ctx context.Context, groups []*group) ([]view, error) {
 	}
 	var ids []string
 	for _, g := range groups {
-		ids = slices.Concat(ids, slices.Collect(maps.Keys(g.doomed)), cloud.Map(scaling[g.awsName].Instances, memberID))
+		ids = slices.Concat(ids, slices.Collect(maps.Keys(g.doomed)), lists.Map(scaling[g.awsName].Instances, memberID))
 	}
 	alive, err := r.instances(ctx, ids)
 	if err != nil {
@@ -147,7 +148,7 @@ func (r *roller) examine(ctx context.Context, g *group, member asgtypes.Instance
 
 // seeOthers finds the doomed machines that are not members.
 func (r *roller) seeOthers(ctx context.Context, v *view, live *asgtypes.AutoScalingGroup, alive instanceIndex, nodes *nodeIndex) error {
-	members := cloud.Index(live.Instances, func(i asgtypes.Instance) *string { return i.InstanceId })
+	members := lists.Index(live.Instances, func(i asgtypes.Instance) *string { return i.InstanceId })
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(v.doomed)), func(id string) bool { return members[id] != nil || alive[id] == nil || r.ended[id] })
 	var pool []string
 	if len(others) > 0 && live.WarmPoolConfiguration != nil {
@@ -179,7 +180,7 @@ func obstacles(views []view) (list []string) {
 				troubles = append(troubles, m.String()+" "+m.fault)
 			}
 		}
-		list = append(list, cloud.Map(troubles, func(text string) string { return v.name + ": " + text })...)
+		list = append(list, lists.Map(troubles, func(text string) string { return v.name + ": " + text })...)
 	}
 	return list
 }

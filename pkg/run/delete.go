@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/state"
@@ -61,5 +61,5 @@ func isRegional(m *tasks.Match) bool {
 }
 
 func refusalsError(p *plan.Plan) error {
-	return errors.Join(cloud.Map(p.Refusals, func(r *engine.Refusal) error { return r })...)
+	return errors.Join(lists.Map(p.Refusals, func(r *engine.Refusal) error { return r })...)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/roll"
@@ -102,7 +102,7 @@ func narrow(m *model.Model, actions []string) []model.Statement {
 		}
 	}
 	arns := func(kind string, names ...string) []string {
-		return cloud.Map(cloud.Distinct(names), func(name string) string { return "arn:" + partition + ":iam::*:" + kind + "/" + name })
+		return lists.Map(lists.Distinct(names), func(name string) string { return "arn:" + partition + ":iam::*:" + kind + "/" + name })
 	}
 	roles := arns("role", scope.Roles...)
 	profiles := arns("instance-profile", slices.Concat(scope.Roles, scope.Profiles)...)
@@ -115,7 +115,7 @@ func narrow(m *model.Model, actions []string) []model.Statement {
 	}
 	statements := []model.Statement{
 		model.Allow(regional...).When("aws:RequestedRegion", cluster.Region),
-		model.Allow(identity...).On(cloud.Distinct(slices.Concat(roles, profiles))...),
+		model.Allow(identity...).On(lists.Distinct(slices.Concat(roles, profiles))...),
 	}
 	if scaling != nil {
 		groups := fmt.Sprintf("arn:%s:autoscaling:%s:*:autoScalingGroup:*:autoScalingGroupName/*.%s", partition, cluster.Region, cluster.Name)
@@ -156,6 +156,6 @@ func (e Env) stateStatements(cluster *manifest.Cluster, access Access) []model.S
 			onBucket = append(onBucket, model.In("s3", "CreateBucket PutBucketPublicAccessBlock PutBucketVersioning")...)
 		}
 	}
-	objects := cloud.Map(keys, func(key string) string { return bucket + "/" + key })
+	objects := lists.Map(keys, func(key string) string { return bucket + "/" + key })
 	return []model.Statement{model.Allow(onBucket...).On(bucket), model.Allow(onObjects...).On(objects...)}
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
@@ -56,7 +56,7 @@ func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options Rend
 		return nil, err
 	}
 	facts := cluster.Facts()
-	problems := cloud.Map(facts.Violations(old.Frozen), func(v manifest.Violation) manifest.Problem {
+	problems := lists.Map(facts.Violations(old.Frozen), func(v manifest.Violation) manifest.Problem {
 		problem := v.Problem()
 		problem.Message += fmt.Sprintf(" (if the output was never applied, delete %s)", folder.recordPath())
 		return problem
@@ -71,7 +71,7 @@ func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options Rend
 
 	out := &Rendered{Version: 1, Cluster: cluster.Name, Notices: append([]string{}, r.model.Notices...), Out: options.Out}
 	if gone := facts.GroupsGone(old.Frozen); gone != nil {
-		out.Notices = append(out.Notices, "these groups have left the manifest, so deploying the output terminates their machines, undrained: "+model.Few(gone))
+		out.Notices = append(out.Notices, "these groups have left the manifest, so deploying the output terminates their machines, undrained: "+lists.Few(gone))
 	}
 	record := &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Adopted: r.adopted}
 	var files map[string][]byte
@@ -125,7 +125,7 @@ func renderTerraform(r reading, old, record *state.Record, out *Rendered) (map[s
 			return nil, fmt.Errorf("nothing of %s was found in %s to import: check the account, or leave --import out", m.Cluster, m.Manifest.Region)
 		}
 		if check.Orphans != nil {
-			out.Notices = append(out.Notices, "these have left the manifest and are not imported, so prune them first: "+model.Few(cloud.Map(check.Orphans, engine.Key.String)))
+			out.Notices = append(out.Notices, "these have left the manifest and are not imported, so prune them first: "+lists.Few(lists.Map(check.Orphans, engine.Key.String)))
 		}
 	}
 	if refused != nil {

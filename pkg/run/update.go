@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
@@ -121,7 +122,7 @@ func checkGroups(r reading, names []string) error {
 		})
 		if !known || name == "" {
 			return fmt.Errorf("--instance-group %q is not a group of %s: choose from %s", name, r.model.Cluster,
-				model.Few(cloud.Map(r.model.Groups, func(g model.Group) string { return g.Name })))
+				lists.Few(lists.Map(r.model.Groups, func(g model.Group) string { return g.Name })))
 		}
 	}
 	return nil

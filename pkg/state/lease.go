@@ -22,8 +22,8 @@ const (
 	takeAttempts   = 5
 )
 
-// A claim is the content of the lock object.
-type claim struct {
+// A tenancy is the content of the lock object.
+type tenancy struct {
 	Holder Holder `json:"holder"`
 	Nonce  string `json:"nonce"`
 	// HeldFor lets others tell the lock's age without comparing clocks. It also makes
@@ -31,26 +31,26 @@ type claim struct {
 	HeldFor time.Duration `json:"heldForNanoseconds"`
 }
 
-// claimIn reads a lock object. One that is unreadable is an unknown holder's, and lapses like any other.
-func claimIn(o object) claim {
-	var c claim
+// tenancyIn reads a lock object. One that is unreadable is an unknown holder's, and lapses like any other.
+func tenancyIn(o object) tenancy {
+	var c tenancy
 	_ = json.Unmarshal(o.data, &c)
 	return c
 }
 
 // A lease is a lock object that this process writes.
 type lease struct {
-	bucket *bucket
-	key    string
-	claim  claim
-	began  time.Time
-	stored object // what the key held when last seen
+	bucket  *bucket
+	key     string
+	tenancy tenancy
+	began   time.Time
+	stored  object // what the key held when last seen
 
 	trustedUntil atomic.Pointer[time.Time]
 }
 
 func takeLease(ctx context.Context, b *bucket, key string) (*lease, error) {
-	l := &lease{bucket: b, key: key, claim: claim{Holder: thisProcess(), Nonce: rand.Text()}, began: time.Now()}
+	l := &lease{bucket: b, key: key, tenancy: tenancy{Holder: thisProcess(), Nonce: rand.Text()}, began: time.Now()}
 	for range takeAttempts {
 		if err := l.write(ctx); err != nil {
 			// The write may have landed, and would keep others out for a whole term.
@@ -61,7 +61,7 @@ func takeLease(ctx context.Context, b *bucket, key string) (*lease, error) {
 			return l, nil
 		}
 		if l.stored.exists() && l.stored.age < leaseTerm {
-			other := claimIn(l.stored)
+			other := tenancyIn(l.stored)
 			return nil, &HeldError{Lock: l.String(), Holder: other.Holder, Age: other.HeldFor + l.stored.age, LapsesIn: leaseTerm - l.stored.age}
 		}
 	}
@@ -69,19 +69,19 @@ func takeLease(ctx context.Context, b *bucket, key string) (*lease, error) {
 }
 
 func (l *lease) String() string { return l.bucket.address(l.key) }
-func (l *lease) isOurs() bool   { return claimIn(l.stored).Nonce == l.claim.Nonce }
+func (l *lease) isOurs() bool   { return tenancyIn(l.stored).Nonce == l.tenancy.Nonce }
 
-// write puts the claim in place of what was last seen, and extends the trust if it landed.
+// write puts the tenancy in place of what was last seen, and extends the trust if it landed.
 func (l *lease) write(ctx context.Context) error {
 	sent := time.Now()
-	l.claim.HeldFor = sent.Sub(l.began)
-	data, _ := json.Marshal(l.claim)
+	l.tenancy.HeldFor = sent.Sub(l.began)
+	data, _ := json.Marshal(l.tenancy)
 	stored, err := l.bucket.swap(ctx, l.key, l.stored, data)
 	if err != nil {
 		return err
 	}
 	l.stored = stored
-	if claimIn(stored) == l.claim {
+	if tenancyIn(stored) == l.tenancy {
 		l.trustedUntil.Store(new(sent.Add(trustedTerm)))
 	}
 	return nil
@@ -137,7 +137,7 @@ func (l *lease) renew(ctx context.Context) error {
 		case !l.stored.exists():
 			return fmt.Errorf("%w %s: it was removed", ErrLockLost, l)
 		case !l.isOurs():
-			return fmt.Errorf("%w %s: %s has taken it", ErrLockLost, l, claimIn(l.stored).Holder)
+			return fmt.Errorf("%w %s: %s has taken it", ErrLockLost, l, tenancyIn(l.stored).Holder)
 		case l.trustedUntil.Load().After(until):
 			pause = renewEvery
 		default:

@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 const formatVersion = 1
@@ -32,7 +33,7 @@ func (r *Record) Encode() []byte {
 	canonical := *r
 	canonical.Version = formatVersion
 	for _, list := range []*[]string{&canonical.Made, &canonical.Adopted, &canonical.Files} {
-		*list = slices.Compact(slices.Sorted(slices.Values(*list)))
+		*list = lists.Distinct(*list)
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

@@ -8,6 +8,7 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	cfneks "github.com/awslabs/goformation/v7/cloudformation/eks"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -45,7 +46,7 @@ func (a AccessEntry) claims() []string {
 }
 
 func (AccessEntry) Find(live *Live) []Found[AccessEntry] {
-	return cloud.Map(live.AccessEntries, func(entry ekstypes.AccessEntry) Found[AccessEntry] {
+	return lists.Map(live.AccessEntries, func(entry ekstypes.AccessEntry) Found[AccessEntry] {
 		role := path.Base(*entry.PrincipalArn)
 		actual := AccessEntry{Meta{Name: role + "-in-" + *entry.ClusterName, Tags: entry.Tags}, *entry.ClusterName, RefTo[IAMRole](role)}
 		return Found[AccessEntry]{actual, Facts{ID: *entry.AccessEntryArn, ImportID: *entry.ClusterName + ":" + *entry.PrincipalArn}}

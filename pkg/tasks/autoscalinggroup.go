@@ -9,7 +9,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -56,7 +58,7 @@ func (AutoscalingGroup) Kind() *Kind { return autoscalingGroupKind }
 func (g AutoscalingGroup) Fields() engine.Fields {
 	fields := engine.Fields{
 		engine.Link("launchTemplate", g.Template),
-		engine.Text("launchTemplateVersion", choose(g.outdated, "previous", "latest")),
+		engine.Text("launchTemplateVersion", lo.Ternary(g.outdated, "previous", "latest")),
 		engine.Number("minSize", g.MinSize),
 		engine.Number("maxSize", g.MaxSize),
 		engine.Link("subnets", g.Subnets...),
@@ -68,7 +70,7 @@ func (g AutoscalingGroup) Fields() engine.Fields {
 		engine.Set("loadBalancers", g.LoadBalancers),
 		engine.Link("targetGroups", g.TargetGroups...),
 	}
-	return slices.Concat(fields, g.Mixed.Fields(), g.WarmPool.fields(), slices.Concat(cloud.Map(g.Hooks, LifecycleHook.fields)...))
+	return slices.Concat(fields, g.Mixed.Fields(), g.WarmPool.fields(), slices.Concat(lists.Map(g.Hooks, LifecycleHook.fields)...))
 }
 
 func (g AutoscalingGroup) balancerClaim(name string) string { return claim("balancer", g.Name, name) }
@@ -79,7 +81,7 @@ func (g AutoscalingGroup) targetGroupClaim(ref engine.Ref) string {
 }
 
 func (g AutoscalingGroup) claims() []string {
-	return slices.Concat(cloud.Map(g.LoadBalancers, g.balancerClaim), cloud.Map(g.TargetGroups, g.targetGroupClaim), cloud.Map(g.Hooks, g.hookClaim))
+	return slices.Concat(lists.Map(g.LoadBalancers, g.balancerClaim), lists.Map(g.TargetGroups, g.targetGroupClaim), lists.Map(g.Hooks, g.hookClaim))
 }
 
 func (g AutoscalingGroup) ask(scope *cloud.Scope) { scope.Groups = append(scope.Groups, g.Name) }
@@ -92,17 +94,17 @@ func (AutoscalingGroup) Find(live *Live) []Found[AutoscalingGroup] {
 	for _, hook := range live.Hooks {
 		hooks[*hook.AutoScalingGroupName] = append(hooks[*hook.AutoScalingGroupName], findHook(hook))
 	}
-	return cloud.Map(live.Groups, func(group asgtypes.AutoScalingGroup) Found[AutoscalingGroup] {
+	return lists.Map(live.Groups, func(group asgtypes.AutoScalingGroup) Found[AutoscalingGroup] {
 		set := cloud.TagSet(group.Tags, func(t asgtypes.TagDescription) (_, _ *string) { return t.Key, t.Value })
 		actual := AutoscalingGroup{
 			Meta:    Meta{Name: *group.AutoScalingGroupName, Group: set[tags.GroupKey], Tags: set},
 			Mixed:   new(MixedInstancePolicy).Find(live, group.MixedInstancesPolicy),
-			MinSize: deref(group.MinSize), MaxSize: deref(group.MaxSize),
-			Subnets:          live.refs(strings.FieldsFunc(deref(group.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })),
-			Metrics:          cloud.Map(group.EnabledMetrics, func(m asgtypes.EnabledMetric) string { return *m.Metric }),
-			SuspendProcesses: cloud.Map(group.SuspendedProcesses, func(p asgtypes.SuspendedProcess) string { return *p.ProcessName }),
-			Protected:        deref(group.NewInstancesProtectedFromScaleIn), CapacityRebalance: deref(group.CapacityRebalance),
-			MaxLifetime: deref(group.MaxInstanceLifetime), WarmPool: findWarmPool(group.WarmPoolConfiguration), members: group.Instances,
+			MinSize: lo.FromPtr(group.MinSize), MaxSize: lo.FromPtr(group.MaxSize),
+			Subnets:          live.refs(strings.FieldsFunc(lo.FromPtr(group.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })),
+			Metrics:          lists.Map(group.EnabledMetrics, func(m asgtypes.EnabledMetric) string { return *m.Metric }),
+			SuspendProcesses: lists.Map(group.SuspendedProcesses, func(p asgtypes.SuspendedProcess) string { return *p.ProcessName }),
+			Protected:        lo.FromPtr(group.NewInstancesProtectedFromScaleIn), CapacityRebalance: lo.FromPtr(group.CapacityRebalance),
+			MaxLifetime: lo.FromPtr(group.MaxInstanceLifetime), WarmPool: findWarmPool(group.WarmPoolConfiguration), members: group.Instances,
 		}
 		actual.LoadBalancers = ours(live, group.LoadBalancerNames, actual.balancerClaim)
 		actual.TargetGroups = ours(live, live.refs(group.TargetGroupARNs), actual.targetGroupClaim)
@@ -113,18 +115,18 @@ func (AutoscalingGroup) Find(live *Live) []Found[AutoscalingGroup] {
 				actual.Template = template
 			}
 			// kops leaves its groups on $Latest, which is as good as a number until the next version pins them.
-			isLatest := slices.Contains([]string{"$Latest", live.attr(template, engine.Version)}, deref(specification.Version))
+			isLatest := slices.Contains([]string{"$Latest", live.attr(template, engine.Version)}, lo.FromPtr(specification.Version))
 			m := live.Match(template.Key)
 			actual.outdated = actual.outdated || m != nil && (!isLatest || m.NeedsWrite())
 		}
-		return Found[AutoscalingGroup]{actual, Facts{ID: actual.Name, Deleting: deref(group.Status) != ""}}
+		return Found[AutoscalingGroup]{actual, Facts{ID: actual.Name, Deleting: lo.FromPtr(group.Status) != ""}}
 	})
 }
 
 // templatesOf lists the templates that a live group launches from, its main one first.
 func templatesOf(group asgtypes.AutoScalingGroup) []*asgtypes.LaunchTemplateSpecification {
 	list := []*asgtypes.LaunchTemplateSpecification{group.LaunchTemplate}
-	if mixed := deref(group.MixedInstancesPolicy).LaunchTemplate; mixed != nil {
+	if mixed := lo.FromPtr(group.MixedInstancesPolicy).LaunchTemplate; mixed != nil {
 		list[0] = mixed.LaunchTemplateSpecification
 		for _, override := range mixed.Overrides {
 			list = append(list, override.LaunchTemplateSpecification)
@@ -150,7 +152,7 @@ func (g AutoscalingGroup) terminates(c Change[AutoscalingGroup]) int {
 	running := c.Actual.Running()
 	count := g.Mixed.rebalanced(c.Actual.Mixed, running, c.Live)
 
-	weights := cloud.Map(running, weightOf)
+	weights := lists.Map(running, weightOf)
 	slices.Sort(weights)
 	capacity := int32(0)
 	for _, weight := range weights {
@@ -160,10 +162,10 @@ func (g AutoscalingGroup) terminates(c Change[AutoscalingGroup]) int {
 		capacity, count = capacity-weights[i], count+1
 	}
 
-	left := without(c.Actual.Subnets, g.Subnets)
+	left := lo.Without(c.Actual.Subnets, g.Subnets...)
 	for _, member := range running {
-		instance := deref(c.Live.instances[*member.InstanceId])
-		expired := c.Touches("maxInstanceLifetime") && g.MaxLifetime > 0 && time.Since(deref(instance.LaunchTime)) > time.Duration(g.MaxLifetime)*time.Second
+		instance := lo.FromPtr(c.Live.instances[*member.InstanceId])
+		expired := c.Touches("maxInstanceLifetime") && g.MaxLifetime > 0 && time.Since(lo.FromPtr(instance.LaunchTime)) > time.Duration(g.MaxLifetime)*time.Second
 		if expired || c.Touches("subnets") && slices.Contains(left, c.Live.ref(instance.SubnetId)) {
 			count++
 		}
@@ -172,7 +174,7 @@ func (g AutoscalingGroup) terminates(c Change[AutoscalingGroup]) int {
 }
 
 func weightOf(member asgtypes.Instance) int32 {
-	weight, _ := strconv.ParseInt(deref(member.WeightedCapacity), 10, 32)
+	weight, _ := strconv.ParseInt(lo.FromPtr(member.WeightedCapacity), 10, 32)
 	return max(1, int32(weight))
 }
 

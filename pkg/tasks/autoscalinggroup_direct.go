@@ -7,7 +7,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/direct"
@@ -31,15 +33,15 @@ func (g AutoscalingGroup) RenderDirect(ctx context.Context, t *direct.Target, c 
 		g.create(ctx, t, &w)
 	}
 	// An empty list would mean every process, or every metric.
-	inBatches(&w, without(actual.SuspendProcesses, g.SuspendProcesses), math.MaxInt32, func(list []string) error {
+	inBatches(&w, lo.Without(actual.SuspendProcesses, g.SuspendProcesses...), math.MaxInt32, func(list []string) error {
 		return cloud.Err(t.AutoScaling.ResumeProcesses(ctx, &autoscaling.ResumeProcessesInput{AutoScalingGroupName: name, ScalingProcesses: list}))
 	})
-	inBatches(&w, without(g.Metrics, actual.Metrics), math.MaxInt32, func(list []string) error {
+	inBatches(&w, lo.Without(g.Metrics, actual.Metrics...), math.MaxInt32, func(list []string) error {
 		return cloud.Err(t.AutoScaling.EnableMetricsCollection(ctx, &autoscaling.EnableMetricsCollectionInput{
 			AutoScalingGroupName: name, Metrics: list, Granularity: new(metricsGranularity),
 		}))
 	})
-	inBatches(&w, without(actual.Metrics, g.Metrics), math.MaxInt32, func(list []string) error {
+	inBatches(&w, lo.Without(actual.Metrics, g.Metrics...), math.MaxInt32, func(list []string) error {
 		return cloud.Err(t.AutoScaling.DisableMetricsCollection(ctx, &autoscaling.DisableMetricsCollectionInput{AutoScalingGroupName: name, Metrics: list}))
 	})
 	w.when(g.WarmPool != nil && c.Touches("warmPool"), func() error { return g.WarmPool.put(ctx, t, g.Name) })
@@ -57,10 +59,10 @@ func (g AutoscalingGroup) create(ctx context.Context, t *direct.Target, w *write
 	first := min(len(list), direct.GroupTagBatch)
 	_, w.err = t.AutoScaling.CreateAutoScalingGroup(ctx, &autoscaling.CreateAutoScalingGroupInput{
 		AutoScalingGroupName: &g.Name, MinSize: &g.MinSize, MaxSize: &g.MaxSize, VPCZoneIdentifier: new(strings.Join(t.IDs(g.Subnets), ",")),
-		LaunchTemplate: choose(g.Mixed == nil, pinned(t, g.Template), nil), MixedInstancesPolicy: g.Mixed.RenderDirect(t, g.Template, false),
-		NewInstancesProtectedFromScaleIn: &g.Protected, CapacityRebalance: &g.CapacityRebalance, MaxInstanceLifetime: optional(g.MaxLifetime),
+		LaunchTemplate: lo.Ternary(g.Mixed == nil, pinned(t, g.Template), nil), MixedInstancesPolicy: g.Mixed.RenderDirect(t, g.Template, false),
+		NewInstancesProtectedFromScaleIn: &g.Protected, CapacityRebalance: &g.CapacityRebalance, MaxInstanceLifetime: lo.EmptyableToPtr(g.MaxLifetime),
 		LoadBalancerNames: g.LoadBalancers, TargetGroupARNs: t.IDs(g.TargetGroups), Tags: list[:first],
-		LifecycleHookSpecificationList: cloud.Map(g.Hooks, LifecycleHook.specification),
+		LifecycleHookSpecificationList: lists.Map(g.Hooks, LifecycleHook.specification),
 	})
 	inBatches(w, list[first:], direct.GroupTagBatch, func(rest []asgtypes.Tag) error {
 		return cloud.Err(t.AutoScaling.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: rest}))
@@ -71,7 +73,7 @@ func (g AutoscalingGroup) create(ctx context.Context, t *direct.Target, w *write
 // update puts in place first whatever governs the launches and terminations that the main call can set off.
 func (g AutoscalingGroup) update(ctx context.Context, t *direct.Target, c Change[AutoscalingGroup], w *writes) {
 	name, actual := &g.Name, c.Actual
-	g.suspend(ctx, t, w, without(g.SuspendProcesses, actual.SuspendProcesses))
+	g.suspend(ctx, t, w, lo.Without(g.SuspendProcesses, actual.SuspendProcesses...))
 	updateHooks(ctx, t, w, g.Name, actual.Hooks, g.Hooks)
 	// A pool rules out some policies, so it goes before the policy changes.
 	w.when(actual.WarmPool != nil && (g.WarmPool == nil || actual.WarmPool.deleting), func() error { return actual.WarmPool.remove(ctx, t, g.Name) })
@@ -81,22 +83,22 @@ func (g AutoscalingGroup) update(ctx context.Context, t *direct.Target, c Change
 	w.when(isMain, func() error {
 		return cloud.Err(t.AutoScaling.UpdateAutoScalingGroup(ctx, &autoscaling.UpdateAutoScalingGroupInput{
 			AutoScalingGroupName: name, MinSize: &g.MinSize, MaxSize: &g.MaxSize, VPCZoneIdentifier: new(strings.Join(t.IDs(g.Subnets), ",")),
-			LaunchTemplate: choose(g.Mixed == nil, pinned(t, g.Template), nil), MixedInstancesPolicy: g.Mixed.RenderDirect(t, g.Template, true),
+			LaunchTemplate: lo.Ternary(g.Mixed == nil, pinned(t, g.Template), nil), MixedInstancesPolicy: g.Mixed.RenderDirect(t, g.Template, true),
 			NewInstancesProtectedFromScaleIn: &g.Protected, CapacityRebalance: &g.CapacityRebalance, MaxInstanceLifetime: &g.MaxLifetime,
 		}))
 	})
 
 	had, wanted := t.IDs(actual.TargetGroups), t.IDs(g.TargetGroups)
-	inBatches(w, without(wanted, had), attachBatch, func(arns []string) error {
+	inBatches(w, lo.Without(wanted, had...), attachBatch, func(arns []string) error {
 		return cloud.Err(t.AutoScaling.AttachLoadBalancerTargetGroups(ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: name, TargetGroupARNs: arns}))
 	})
-	inBatches(w, without(g.LoadBalancers, actual.LoadBalancers), attachBatch, func(names []string) error {
+	inBatches(w, lo.Without(g.LoadBalancers, actual.LoadBalancers...), attachBatch, func(names []string) error {
 		return cloud.Err(t.AutoScaling.AttachLoadBalancers(ctx, &autoscaling.AttachLoadBalancersInput{AutoScalingGroupName: name, LoadBalancerNames: names}))
 	})
-	inBatches(w, without(had, wanted), attachBatch, func(arns []string) error {
+	inBatches(w, lo.Without(had, wanted...), attachBatch, func(arns []string) error {
 		return cloud.Err(t.AutoScaling.DetachLoadBalancerTargetGroups(ctx, &autoscaling.DetachLoadBalancerTargetGroupsInput{AutoScalingGroupName: name, TargetGroupARNs: arns}))
 	})
-	inBatches(w, without(actual.LoadBalancers, g.LoadBalancers), attachBatch, func(names []string) error {
+	inBatches(w, lo.Without(actual.LoadBalancers, g.LoadBalancers...), attachBatch, func(names []string) error {
 		return cloud.Err(t.AutoScaling.DetachLoadBalancers(ctx, &autoscaling.DetachLoadBalancersInput{AutoScalingGroupName: name, LoadBalancerNames: names}))
 	})
 }

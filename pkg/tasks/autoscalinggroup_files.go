@@ -5,7 +5,7 @@ import (
 
 	cfnasg "github.com/awslabs/goformation/v7/cloudformation/autoscaling"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/targets/cloudformation"
@@ -51,7 +51,7 @@ func (g AutoscalingGroup) RenderTerraform(f *terraform.File) error {
 }
 
 func (g AutoscalingGroup) importParts(f *terraform.File, m *Match) {
-	live := cloud.Map(m.Actual.(AutoscalingGroup).Hooks, func(h LifecycleHook) string { return h.Name })
+	live := lists.Map(m.Actual.(AutoscalingGroup).Hooks, func(h LifecycleHook) string { return h.Name })
 	for _, hook := range g.Hooks {
 		if slices.Contains(live, hook.Name) {
 			f.Import(hook.address(g.Group), g.Name+"/"+hook.Name)
@@ -69,7 +69,7 @@ func (g AutoscalingGroup) RenderCloudFormation(t *cloudformation.Template) error
 		AutoScalingGroupName: &g.Name, MinSize: decimal(g.MinSize), MaxSize: decimal(g.MaxSize), VPCZoneIdentifier: t.Refs(g.Subnets),
 		NewInstancesProtectedFromScaleIn: &g.Protected, CapacityRebalance: &g.CapacityRebalance, MaxInstanceLifetime: integer(g.MaxLifetime),
 		LoadBalancerNames: g.LoadBalancers, TargetGroupARNs: t.Refs(g.TargetGroups),
-		LifecycleHookSpecificationList: cloud.Map(g.Hooks, LifecycleHook.renderCloudFormation),
+		LifecycleHookSpecificationList: lists.Map(g.Hooks, LifecycleHook.renderCloudFormation),
 		Tags: tags.Convert(g.Tags, func(key, value string) cfnasg.AutoScalingGroup_TagProperty {
 			return cfnasg.AutoScalingGroup_TagProperty{Key: key, Value: value, PropagateAtLaunch: true}
 		}),

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/tags"
@@ -38,21 +39,21 @@ var managedInterface = regexp.MustCompile(`^(?:ELB net/|Interface for NAT Gatewa
 
 // isLeaving reports whether the interface belongs to something that is being deleted.
 func isLeaving(t *direct.Target, nic ec2types.NetworkInterface) bool {
-	if holder := managedInterface.FindStringSubmatch(deref(nic.Description)); holder != nil {
+	if holder := managedInterface.FindStringSubmatch(lo.FromPtr(nic.Description)); holder != nil {
 		return t.Deleting[holder[1]]
 	}
 	// A machine's interface has its group's name, even if it was launched after the plan.
-	instance := deref(deref(nic.Attachment).InstanceId)
+	instance := lo.FromPtr(lo.FromPtr(nic.Attachment).InstanceId)
 	return nic.Status == ec2types.NetworkInterfaceStatusDetaching ||
 		instance != "" && (t.Deleting[instance] || t.Deleting[cloud.EC2Tags(nic.TagSet)[tags.NameKey]])
 }
 
 func describeInterface(nic ec2types.NetworkInterface) string {
 	text := "network interface " + *nic.NetworkInterfaceId
-	if instance := deref(deref(nic.Attachment).InstanceId); instance != "" {
+	if instance := lo.FromPtr(lo.FromPtr(nic.Attachment).InstanceId); instance != "" {
 		text += " of " + instance
 	}
-	if description := deref(nic.Description); description != "" {
+	if description := lo.FromPtr(nic.Description); description != "" {
 		text += fmt.Sprintf(" (%q)", description)
 	}
 	return text
@@ -67,7 +68,7 @@ func vpcBlockers(ctx context.Context, t *direct.Target, id string) error {
 			return err
 		}
 		for _, p := range peerings {
-			if slices.Contains([]string{"active", "pending-acceptance", "provisioning"}, string(deref(p.Status).Code)) {
+			if slices.Contains([]string{"active", "pending-acceptance", "provisioning"}, string(lo.FromPtr(p.Status).Code)) {
 				foreign = append(foreign, "peering connection "+*p.VpcPeeringConnectionId)
 			}
 		}

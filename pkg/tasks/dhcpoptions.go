@@ -6,6 +6,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -39,8 +40,8 @@ func (DHCPOptions) Find(live *Live) []Found[DHCPOptions] {
 		meta, ok := live.only(options.DhcpOptionsId, options.Tags)
 		actual := DHCPOptions{Meta: meta}
 		for _, setting := range options.DhcpConfigurations {
-			if deref(setting.Key) == "domain-name" && len(setting.Values) > 0 {
-				actual.DomainName = deref(setting.Values[0].Value)
+			if lo.FromPtr(setting.Key) == "domain-name" && len(setting.Values) > 0 {
+				actual.DomainName = lo.FromPtr(setting.Values[0].Value)
 			}
 		}
 		return found(options.DhcpOptionsId, actual), ok

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -72,7 +73,7 @@ func (v EBSVolume) identities() []string {
 
 func (EBSVolume) Find(live *Live) []Found[EBSVolume] {
 	return collect(live.Volumes, func(v ec2types.Volume) (Found[EBSVolume], bool) {
-		goesWithMachine := slices.ContainsFunc(v.Attachments, func(a ec2types.VolumeAttachment) bool { return deref(a.DeleteOnTermination) })
+		goesWithMachine := slices.ContainsFunc(v.Attachments, func(a ec2types.VolumeAttachment) bool { return lo.FromPtr(a.DeleteOnTermination) })
 		if goesWithMachine || v.State == ec2types.VolumeStateDeleting || v.State == ec2types.VolumeStateDeleted {
 			return Found[EBSVolume]{}, false
 		}
@@ -80,12 +81,12 @@ func (EBSVolume) Find(live *Live) []Found[EBSVolume] {
 		if meta.Group = meta.Tags[tags.GroupKey]; meta.Group != "" {
 			meta.Name += " (" + *v.VolumeId + ")"
 		}
-		disk := Disk{Type: string(v.VolumeType), Size: deref(v.Size), Encrypted: deref(v.Encrypted), KMSKey: deref(v.KmsKeyId)}
+		disk := Disk{Type: string(v.VolumeType), Size: lo.FromPtr(v.Size), Encrypted: lo.FromPtr(v.Encrypted), KMSKey: lo.FromPtr(v.KmsKeyId)}
 		if disk.Type == "gp3" {
-			disk.Throughput = deref(v.Throughput)
+			disk.Throughput = lo.FromPtr(v.Throughput)
 		}
 		if slices.Contains([]string{"gp3", "io1", "io2"}, disk.Type) {
-			disk.IOPS = deref(v.Iops)
+			disk.IOPS = lo.FromPtr(v.Iops)
 		}
 		return found(v.VolumeId, EBSVolume{meta, *v.AvailabilityZone, disk}), ok
 	})
@@ -110,12 +111,12 @@ func (v EBSVolume) CheckChanges(c Change[EBSVolume]) error {
 func (v EBSVolume) RenderDirect(ctx context.Context, t *direct.Target, c Change[EBSVolume]) (engine.Attrs, error) {
 	if c.Exists {
 		return nil, cloud.Err(t.EC2.ModifyVolume(ctx, &ec2.ModifyVolumeInput{
-			VolumeId: &c.ID, VolumeType: ec2types.VolumeType(v.Type), Size: &v.Size, Iops: optional(v.IOPS), Throughput: optional(v.Throughput),
+			VolumeId: &c.ID, VolumeType: ec2types.VolumeType(v.Type), Size: &v.Size, Iops: lo.EmptyableToPtr(v.IOPS), Throughput: lo.EmptyableToPtr(v.Throughput),
 		}))
 	}
 	return nil, cloud.Err(t.EC2.CreateVolume(ctx, &ec2.CreateVolumeInput{
-		AvailabilityZone: &v.Zone, VolumeType: ec2types.VolumeType(v.Type), Size: &v.Size, Iops: optional(v.IOPS), Throughput: optional(v.Throughput),
-		Encrypted: optional(v.Encrypted), KmsKeyId: optional(v.KMSKey), TagSpecifications: direct.TagAtCreation(ec2types.ResourceTypeVolume, v.Tags),
+		AvailabilityZone: &v.Zone, VolumeType: ec2types.VolumeType(v.Type), Size: &v.Size, Iops: lo.EmptyableToPtr(v.IOPS), Throughput: lo.EmptyableToPtr(v.Throughput),
+		Encrypted: lo.EmptyableToPtr(v.Encrypted), KmsKeyId: lo.EmptyableToPtr(v.KMSKey), TagSpecifications: direct.TagAtCreation(ec2types.ResourceTypeVolume, v.Tags),
 	}))
 }
 
@@ -137,8 +138,8 @@ func (v EBSVolume) RenderTerraform(f *terraform.File) error {
 
 func (v EBSVolume) RenderCloudFormation(t *cloudformation.Template) error {
 	return t.Add(&cfnec2.Volume{
-		AvailabilityZone: v.Zone, VolumeType: &v.Type, Size: integer(v.Size), Iops: optional(int(v.IOPS)), Throughput: optional(int(v.Throughput)),
-		Encrypted: optional(v.Encrypted), KmsKeyId: optional(v.KMSKey), Tags: cloudformation.Tags(v.Tags),
+		AvailabilityZone: v.Zone, VolumeType: &v.Type, Size: integer(v.Size), Iops: lo.EmptyableToPtr(int(v.IOPS)), Throughput: lo.EmptyableToPtr(int(v.Throughput)),
+		Encrypted: lo.EmptyableToPtr(v.Encrypted), KmsKeyId: lo.EmptyableToPtr(v.KMSKey), Tags: cloudformation.Tags(v.Tags),
 		AWSCloudFormationDeletionPolicy: "Retain", AWSCloudFormationUpdateReplacePolicy: "Retain",
 	})
 }

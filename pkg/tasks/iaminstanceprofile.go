@@ -7,6 +7,7 @@ import (
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	cfniam "github.com/awslabs/goformation/v7/cloudformation/iam"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -36,7 +37,7 @@ func (p IAMInstanceProfile) parent() engine.Ref { return p.Role }
 func (p IAMInstanceProfile) ask(scope *cloud.Scope) { scope.Profiles = append(scope.Profiles, p.Name) }
 
 func (IAMInstanceProfile) Find(live *Live) []Found[IAMInstanceProfile] {
-	return cloud.Map(live.Profiles, func(profile iamtypes.InstanceProfile) Found[IAMInstanceProfile] {
+	return lists.Map(live.Profiles, func(profile iamtypes.InstanceProfile) Found[IAMInstanceProfile] {
 		actual := IAMInstanceProfile{Meta: Meta{Name: *profile.InstanceProfileName, Tags: cloud.IAMTags(profile.Tags)}}
 		// A profile is looked for only where its role exists, so even an empty one must be deleted first.
 		actual.After = []engine.Ref{RefTo[IAMRole](actual.Name)}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	cfniam "github.com/awslabs/goformation/v7/cloudformation/iam"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -45,14 +47,14 @@ func (r IAMRole) Fields() engine.Fields {
 }
 
 func (r IAMRole) claim(arn string) string { return claim("managed-policy", r.Name, arn) }
-func (r IAMRole) claims() []string        { return cloud.Map(r.ManagedPolicies, r.claim) }
+func (r IAMRole) claims() []string        { return lists.Map(r.ManagedPolicies, r.claim) }
 
 func (r IAMRole) ask(scope *cloud.Scope) { scope.Roles = append(scope.Roles, r.Name) }
 
 func (IAMRole) Find(live *Live) []Found[IAMRole] {
-	return cloud.Map(live.Roles, func(role cloud.Role) Found[IAMRole] {
+	return lists.Map(live.Roles, func(role cloud.Role) Found[IAMRole] {
 		actual := IAMRole{Meta: Meta{Name: *role.RoleName, Tags: cloud.IAMTags(role.Tags)}, Trust: role.Trust}
-		actual.Boundary = deref(deref(role.PermissionsBoundary).PermissionsBoundaryArn)
+		actual.Boundary = lo.FromPtr(lo.FromPtr(role.PermissionsBoundary).PermissionsBoundaryArn)
 		actual.ManagedPolicies = ours(live, role.Attached, actual.claim)
 		return Found[IAMRole]{actual, Facts{ID: actual.Name, Attrs: engine.Attrs{engine.ARN: *role.Arn}}}
 	})
@@ -64,7 +66,7 @@ func (r IAMRole) RenderDirect(ctx context.Context, t *direct.Target, c Change[IA
 	attrs := withID(&r.Name)
 	if !c.Exists {
 		out, err := t.IAM.CreateRole(ctx, &iam.CreateRoleInput{
-			RoleName: &r.Name, AssumeRolePolicyDocument: &r.Trust, PermissionsBoundary: optional(r.Boundary), Tags: direct.IAMTags(r.Tags),
+			RoleName: &r.Name, AssumeRolePolicyDocument: &r.Trust, PermissionsBoundary: lo.EmptyableToPtr(r.Boundary), Tags: direct.IAMTags(r.Tags),
 		})
 		if err != nil {
 			return nil, err
@@ -81,10 +83,10 @@ func (r IAMRole) RenderDirect(ctx context.Context, t *direct.Target, c Change[IA
 		}
 		return cloud.Err(t.IAM.PutRolePermissionsBoundary(ctx, &iam.PutRolePermissionsBoundaryInput{RoleName: &r.Name, PermissionsBoundary: &r.Boundary}))
 	})
-	inBatches(&w, without(r.ManagedPolicies, c.Actual.ManagedPolicies), 1, func(arn []string) error {
+	inBatches(&w, lo.Without(r.ManagedPolicies, c.Actual.ManagedPolicies...), 1, func(arn []string) error {
 		return cloud.Err(t.IAM.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &r.Name, PolicyArn: &arn[0]}))
 	})
-	r.detach(ctx, t, &w, without(c.Actual.ManagedPolicies, r.ManagedPolicies))
+	r.detach(ctx, t, &w, lo.Without(c.Actual.ManagedPolicies, r.ManagedPolicies...))
 	return attrs, w.err
 }
 
@@ -127,7 +129,7 @@ func (r IAMRole) importParts(f *terraform.File, m *Match) {
 func (r IAMRole) RenderCloudFormation(t *cloudformation.Template) error {
 	trust, err := cloudformation.Document("trust", r.Trust)
 	return errors.Join(err, t.Add(&cfniam.Role{
-		RoleName: &r.Name, AssumeRolePolicyDocument: trust, PermissionsBoundary: optional(r.Boundary),
+		RoleName: &r.Name, AssumeRolePolicyDocument: trust, PermissionsBoundary: lo.EmptyableToPtr(r.Boundary),
 		ManagedPolicyArns: r.ManagedPolicies, Tags: cloudformation.Tags(r.Tags),
 	}))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -46,7 +47,7 @@ func attachedVPC(attachments []ec2types.InternetGatewayAttachment) string {
 	if len(attachments) == 0 {
 		return ""
 	}
-	return deref(attachments[0].VpcId)
+	return lo.FromPtr(attachments[0].VpcId)
 }
 
 func (InternetGateway) CheckChanges(c Change[InternetGateway]) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -58,7 +59,7 @@ type Metadata struct {
 	HopLimit                           int32
 }
 
-func (m Metadata) tokens() string { return choose(m.RequireTokens, "required", "optional") }
+func (m Metadata) tokens() string { return lo.Ternary(m.RequireTokens, "required", "optional") }
 
 // Spot asks for Spot machines.
 type Spot struct {
@@ -93,7 +94,7 @@ func (l LaunchTemplate) launchFields() engine.Fields {
 		engine.Flag("metadata.tags", l.Metadata.Tags),
 		engine.Flag("monitoring", l.Monitoring),
 		engine.Text("cpuCredits", l.CPUCredits),
-		engine.Text("tenancy", choose(l.Tenancy == "default", "", l.Tenancy)),
+		engine.Text("tenancy", lo.Ternary(l.Tenancy == "default", "", l.Tenancy)),
 		engine.Link("securityGroups", l.SecurityGroups...),
 		engine.Flag("associatePublicIp", l.PublicIP),
 		engine.Number("ipv6Addresses", l.IPv6Addresses),

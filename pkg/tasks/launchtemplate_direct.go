@@ -14,7 +14,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -26,38 +28,38 @@ func (l *Live) Launch(version cloud.TemplateVersion) (LaunchTemplate, bool) {
 	if l.Versions[version] == nil {
 		return LaunchTemplate{}, false
 	}
-	data := deref(l.Versions[version].LaunchTemplateData)
-	metadata, profile := deref(data.MetadataOptions), deref(data.IamInstanceProfile)
+	data := lo.FromPtr(l.Versions[version].LaunchTemplateData)
+	metadata, profile := lo.FromPtr(data.MetadataOptions), lo.FromPtr(data.IamInstanceProfile)
 	actual := LaunchTemplate{
-		Image: deref(data.ImageId), InstanceType: string(data.InstanceType), EBSOptimized: deref(data.EbsOptimized),
+		Image: lo.FromPtr(data.ImageId), InstanceType: string(data.InstanceType), EBSOptimized: lo.FromPtr(data.EbsOptimized),
 		Metadata: Metadata{
 			Enabled: metadata.HttpEndpoint != "disabled", RequireTokens: metadata.HttpTokens == "required", IPv6: metadata.HttpProtocolIpv6 == "enabled",
-			Tags: metadata.InstanceMetadataTags == "enabled", HopLimit: max(1, deref(metadata.HttpPutResponseHopLimit)),
+			Tags: metadata.InstanceMetadataTags == "enabled", HopLimit: max(1, lo.FromPtr(metadata.HttpPutResponseHopLimit)),
 		},
-		Monitoring: deref(deref(data.Monitoring).Enabled), CPUCredits: deref(deref(data.CreditSpecification).CpuCredits),
-		Tenancy: string(deref(data.Placement).Tenancy), SecurityGroups: l.refs(data.SecurityGroupIds),
+		Monitoring: lo.FromPtr(lo.FromPtr(data.Monitoring).Enabled), CPUCredits: lo.FromPtr(lo.FromPtr(data.CreditSpecification).CpuCredits),
+		Tenancy: string(lo.FromPtr(data.Placement).Tenancy), SecurityGroups: l.refs(data.SecurityGroupIds),
 	}
-	if name := deref(cmp.Or(profile.Name, profile.Arn)); name != "" {
+	if name := lo.FromPtr(cmp.Or(profile.Name, profile.Arn)); name != "" {
 		actual.Profile = RefTo[IAMInstanceProfile](path.Base(name))
 	}
-	if name := deref(data.KeyName); name != "" {
+	if name := lo.FromPtr(data.KeyName); name != "" {
 		actual.Key = RefTo[SSHKey](name)
 	}
 	// AWS takes only valid base64.
-	actual.UserData, _ = base64.StdEncoding.DecodeString(deref(data.UserData))
-	if market := deref(data.InstanceMarketOptions); market.MarketType == ec2types.MarketTypeSpot {
-		spot := deref(market.SpotOptions)
-		actual.Spot = &Spot{deref(spot.MaxPrice), string(spot.InstanceInterruptionBehavior)}
+	actual.UserData, _ = base64.StdEncoding.DecodeString(lo.FromPtr(data.UserData))
+	if market := lo.FromPtr(data.InstanceMarketOptions); market.MarketType == ec2types.MarketTypeSpot {
+		spot := lo.FromPtr(market.SpotOptions)
+		actual.Spot = &Spot{lo.FromPtr(spot.MaxPrice), string(spot.InstanceInterruptionBehavior)}
 	}
 	for _, mapping := range data.BlockDeviceMappings {
 		if ebs := mapping.Ebs; ebs != nil {
-			disk := Disk{string(ebs.VolumeType), deref(ebs.VolumeSize), deref(ebs.Iops), deref(ebs.Throughput), deref(ebs.Encrypted), deref(ebs.KmsKeyId)}
-			actual.Volumes = append(actual.Volumes, BlockDevice{deref(mapping.DeviceName), disk, deref(ebs.DeleteOnTermination)})
+			disk := Disk{string(ebs.VolumeType), lo.FromPtr(ebs.VolumeSize), lo.FromPtr(ebs.Iops), lo.FromPtr(ebs.Throughput), lo.FromPtr(ebs.Encrypted), lo.FromPtr(ebs.KmsKeyId)}
+			actual.Volumes = append(actual.Volumes, BlockDevice{lo.FromPtr(mapping.DeviceName), disk, lo.FromPtr(ebs.DeleteOnTermination)})
 		}
 	}
 	for _, nic := range data.NetworkInterfaces {
-		if deref(nic.DeviceIndex) == 0 && deref(nic.NetworkCardIndex) == 0 {
-			actual.SecurityGroups, actual.PublicIP, actual.IPv6Addresses = l.refs(nic.Groups), deref(nic.AssociatePublicIpAddress), deref(nic.Ipv6AddressCount)
+		if lo.FromPtr(nic.DeviceIndex) == 0 && lo.FromPtr(nic.NetworkCardIndex) == 0 {
+			actual.SecurityGroups, actual.PublicIP, actual.IPv6Addresses = l.refs(nic.Groups), lo.FromPtr(nic.AssociatePublicIpAddress), lo.FromPtr(nic.Ipv6AddressCount)
 		}
 	}
 	launchTags := map[string]tags.Set{}
@@ -101,14 +103,14 @@ func (l LaunchTemplate) RenderDirect(ctx context.Context, t *direct.Target, c Ch
 // fill sets, or clears, every setting that the task models.
 func (l LaunchTemplate) fill(data *ec2types.RequestLaunchTemplateData, t *direct.Target) {
 	data.ImageId, data.InstanceType, data.KeyName = &l.Image, ec2types.InstanceType(l.InstanceType), t.ID(l.Key)
-	data.EbsOptimized = optional(l.EBSOptimized)
-	data.UserData = optional(base64.StdEncoding.EncodeToString(l.UserData))
+	data.EbsOptimized = lo.EmptyableToPtr(l.EBSOptimized)
+	data.UserData = lo.EmptyableToPtr(base64.StdEncoding.EncodeToString(l.UserData))
 	data.Monitoring = &ec2types.LaunchTemplatesMonitoringRequest{Enabled: &l.Monitoring}
-	data.IamInstanceProfile = choose(!l.Profile.IsZero(), &ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: t.ID(l.Profile)}, nil)
-	data.CreditSpecification = choose(l.CPUCredits != "", &ec2types.CreditSpecificationRequest{CpuCredits: &l.CPUCredits}, nil)
-	placement := deref(data.Placement)
+	data.IamInstanceProfile = lo.Ternary(!l.Profile.IsZero(), &ec2types.LaunchTemplateIamInstanceProfileSpecificationRequest{Name: t.ID(l.Profile)}, nil)
+	data.CreditSpecification = lo.Ternary(l.CPUCredits != "", &ec2types.CreditSpecificationRequest{CpuCredits: &l.CPUCredits}, nil)
+	placement := lo.FromPtr(data.Placement)
 	placement.Tenancy = ec2types.Tenancy(l.Tenancy)
-	data.Placement = optional(placement)
+	data.Placement = lo.EmptyableToPtr(placement)
 	data.MetadataOptions = &ec2types.LaunchTemplateInstanceMetadataOptionsRequest{
 		HttpEndpoint:            ec2types.LaunchTemplateInstanceMetadataEndpointState(enabled(l.Metadata.Enabled)),
 		HttpTokens:              ec2types.LaunchTemplateHttpTokensState(l.Metadata.tokens()),
@@ -120,28 +122,28 @@ func (l LaunchTemplate) fill(data *ec2types.RequestLaunchTemplateData, t *direct
 	if spot := l.Spot; spot != nil {
 		data.InstanceMarketOptions = &ec2types.LaunchTemplateInstanceMarketOptionsRequest{
 			MarketType: ec2types.MarketTypeSpot,
-			SpotOptions: optional(ec2types.LaunchTemplateSpotMarketOptionsRequest{
-				MaxPrice:                     optional(spot.MaxPrice),
+			SpotOptions: lo.EmptyableToPtr(ec2types.LaunchTemplateSpotMarketOptionsRequest{
+				MaxPrice:                     lo.EmptyableToPtr(spot.MaxPrice),
 				InstanceInterruptionBehavior: ec2types.InstanceInterruptionBehavior(spot.Interruption),
 			}),
 		}
 	}
 
 	data.BlockDeviceMappings = slices.DeleteFunc(data.BlockDeviceMappings, func(m ec2types.LaunchTemplateBlockDeviceMappingRequest) bool {
-		return m.Ebs != nil || slices.ContainsFunc(l.Volumes, func(v BlockDevice) bool { return v.Device == deref(m.DeviceName) })
+		return m.Ebs != nil || slices.ContainsFunc(l.Volumes, func(v BlockDevice) bool { return v.Device == lo.FromPtr(m.DeviceName) })
 	})
 	for _, v := range l.Volumes {
 		data.BlockDeviceMappings = append(data.BlockDeviceMappings, ec2types.LaunchTemplateBlockDeviceMappingRequest{
 			DeviceName: &v.Device,
 			Ebs: &ec2types.LaunchTemplateEbsBlockDeviceRequest{
-				VolumeType: ec2types.VolumeType(v.Type), VolumeSize: &v.Size, Iops: optional(v.IOPS), Throughput: optional(v.Throughput),
-				Encrypted: &v.Encrypted, KmsKeyId: optional(v.KMSKey), DeleteOnTermination: &v.DeleteOnTermination,
+				VolumeType: ec2types.VolumeType(v.Type), VolumeSize: &v.Size, Iops: lo.EmptyableToPtr(v.IOPS), Throughput: lo.EmptyableToPtr(v.Throughput),
+				Encrypted: &v.Encrypted, KmsKeyId: lo.EmptyableToPtr(v.KMSKey), DeleteOnTermination: &v.DeleteOnTermination,
 			},
 		})
 	}
 
 	primary := slices.IndexFunc(data.NetworkInterfaces, func(nic ec2types.LaunchTemplateInstanceNetworkInterfaceSpecificationRequest) bool {
-		return deref(nic.DeviceIndex) == 0 && deref(nic.NetworkCardIndex) == 0
+		return lo.FromPtr(nic.DeviceIndex) == 0 && lo.FromPtr(nic.NetworkCardIndex) == 0
 	})
 	if primary < 0 {
 		primary = len(data.NetworkInterfaces)
@@ -149,10 +151,10 @@ func (l LaunchTemplate) fill(data *ec2types.RequestLaunchTemplateData, t *direct
 	}
 	nic := &data.NetworkInterfaces[primary]
 	nic.DeviceIndex, nic.DeleteOnTermination = new(int32(0)), new(true)
-	nic.Groups, nic.AssociatePublicIpAddress, nic.Ipv6AddressCount = t.IDs(l.SecurityGroups), &l.PublicIP, optional(l.IPv6Addresses)
+	nic.Groups, nic.AssociatePublicIpAddress, nic.Ipv6AddressCount = t.IDs(l.SecurityGroups), &l.PublicIP, lo.EmptyableToPtr(l.IPv6Addresses)
 	data.SecurityGroupIds, data.SecurityGroups = nil, nil
 
-	data.TagSpecifications = cloud.Map(taggedAtLaunch, func(kind string) ec2types.LaunchTemplateTagSpecificationRequest {
+	data.TagSpecifications = lists.Map(taggedAtLaunch, func(kind string) ec2types.LaunchTemplateTagSpecificationRequest {
 		return ec2types.LaunchTemplateTagSpecificationRequest{ResourceType: ec2types.ResourceType(kind), Tags: direct.EC2Tags(l.LaunchTags)}
 	})
 }

@@ -5,8 +5,9 @@ import (
 	"strconv"
 
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/cloudformation"
 	"github.com/upup/upup/pkg/targets/terraform"
@@ -95,12 +96,12 @@ func (s Spot) renderTerraform(market terraform.Body) {
 func (l LaunchTemplate) RenderCloudFormation(t *cloudformation.Template) error {
 	launchTags := cloudformation.Tags(l.LaunchTags)
 	data := &cfnec2.LaunchTemplate_LaunchTemplateData{
-		ImageId: &l.Image, InstanceType: optional(l.InstanceType), KeyName: optional(t.Ref(l.Key)), EbsOptimized: optional(l.EBSOptimized),
+		ImageId: &l.Image, InstanceType: lo.EmptyableToPtr(l.InstanceType), KeyName: lo.EmptyableToPtr(t.Ref(l.Key)), EbsOptimized: lo.EmptyableToPtr(l.EBSOptimized),
 		// Encoded here, the text is out of the reach of dynamic references.
-		UserData:            optional(base64.StdEncoding.EncodeToString(l.UserData)),
-		IamInstanceProfile:  choose(!l.Profile.IsZero(), &cfnec2.LaunchTemplate_IamInstanceProfile{Name: new(t.Ref(l.Profile))}, nil),
-		CreditSpecification: choose(l.CPUCredits != "", &cfnec2.LaunchTemplate_CreditSpecification{CpuCredits: &l.CPUCredits}, nil),
-		Placement:           choose(l.Tenancy != "", &cfnec2.LaunchTemplate_Placement{Tenancy: &l.Tenancy}, nil),
+		UserData:            lo.EmptyableToPtr(base64.StdEncoding.EncodeToString(l.UserData)),
+		IamInstanceProfile:  lo.Ternary(!l.Profile.IsZero(), &cfnec2.LaunchTemplate_IamInstanceProfile{Name: new(t.Ref(l.Profile))}, nil),
+		CreditSpecification: lo.Ternary(l.CPUCredits != "", &cfnec2.LaunchTemplate_CreditSpecification{CpuCredits: &l.CPUCredits}, nil),
+		Placement:           lo.Ternary(l.Tenancy != "", &cfnec2.LaunchTemplate_Placement{Tenancy: &l.Tenancy}, nil),
 		Monitoring:          &cfnec2.LaunchTemplate_Monitoring{Enabled: &l.Monitoring},
 		MetadataOptions: &cfnec2.LaunchTemplate_MetadataOptions{
 			HttpEndpoint: new(enabled(l.Metadata.Enabled)), HttpTokens: new(l.Metadata.tokens()), HttpPutResponseHopLimit: integer(l.Metadata.HopLimit),
@@ -108,15 +109,15 @@ func (l LaunchTemplate) RenderCloudFormation(t *cloudformation.Template) error {
 		},
 		NetworkInterfaces: []cfnec2.LaunchTemplate_NetworkInterface{{
 			DeviceIndex: new(0), DeleteOnTermination: new(true), Groups: t.Refs(l.SecurityGroups),
-			AssociatePublicIpAddress: &l.PublicIP, Ipv6AddressCount: optional(int(l.IPv6Addresses)),
+			AssociatePublicIpAddress: &l.PublicIP, Ipv6AddressCount: lo.EmptyableToPtr(int(l.IPv6Addresses)),
 		}},
-		BlockDeviceMappings: cloud.Map(l.Volumes, func(v BlockDevice) cfnec2.LaunchTemplate_BlockDeviceMapping {
+		BlockDeviceMappings: lists.Map(l.Volumes, func(v BlockDevice) cfnec2.LaunchTemplate_BlockDeviceMapping {
 			return cfnec2.LaunchTemplate_BlockDeviceMapping{DeviceName: &v.Device, Ebs: &cfnec2.LaunchTemplate_Ebs{
-				VolumeType: &v.Type, VolumeSize: integer(v.Size), Iops: optional(int(v.IOPS)), Throughput: optional(int(v.Throughput)),
-				Encrypted: &v.Encrypted, KmsKeyId: optional(v.KMSKey), DeleteOnTermination: &v.DeleteOnTermination,
+				VolumeType: &v.Type, VolumeSize: integer(v.Size), Iops: lo.EmptyableToPtr(int(v.IOPS)), Throughput: lo.EmptyableToPtr(int(v.Throughput)),
+				Encrypted: &v.Encrypted, KmsKeyId: lo.EmptyableToPtr(v.KMSKey), DeleteOnTermination: &v.DeleteOnTermination,
 			}}
 		}),
-		TagSpecifications: cloud.Map(taggedAtLaunch, func(kind string) cfnec2.LaunchTemplate_TagSpecification {
+		TagSpecifications: lists.Map(taggedAtLaunch, func(kind string) cfnec2.LaunchTemplate_TagSpecification {
 			return cfnec2.LaunchTemplate_TagSpecification{ResourceType: &kind, Tags: launchTags}
 		}),
 	}
@@ -124,7 +125,7 @@ func (l LaunchTemplate) RenderCloudFormation(t *cloudformation.Template) error {
 		data.InstanceMarketOptions = &cfnec2.LaunchTemplate_InstanceMarketOptions{MarketType: new("spot")}
 		if *spot != (Spot{}) {
 			data.InstanceMarketOptions.SpotOptions = &cfnec2.LaunchTemplate_SpotOptions{
-				MaxPrice: optional(spot.MaxPrice), InstanceInterruptionBehavior: optional(spot.Interruption),
+				MaxPrice: lo.EmptyableToPtr(spot.MaxPrice), InstanceInterruptionBehavior: lo.EmptyableToPtr(spot.Interruption),
 			}
 		}
 	}

@@ -16,7 +16,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/direct"
@@ -36,11 +38,11 @@ const (
 
 // Latest names a template's latest version.
 func (l *Live) Latest(template string) cloud.TemplateVersion {
-	return cloud.TemplateVersion{Template: template, Number: deref(deref(l.templates[template]).LatestVersionNumber)}
+	return cloud.TemplateVersion{Template: template, Number: lo.FromPtr(lo.FromPtr(l.templates[template]).LatestVersionNumber)}
 }
 
 func (l *Live) digest(template LaunchTemplate) string {
-	lines := cloud.Map(template.launchFields(), func(f engine.Field) string { return f.Path + "=" + l.Show(f) })
+	lines := lists.Map(template.launchFields(), func(f engine.Field) string { return f.Path + "=" + l.Show(f) })
 	slices.Sort(lines)
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
 	return hex.EncodeToString(sum[:4])
@@ -49,7 +51,7 @@ func (l *Live) digest(template LaunchTemplate) string {
 // LaunchDiff lists the settings in which a version differs from a template, tags aside. ok is false if the snapshot lacks the version.
 func (l *Live) LaunchDiff(version cloud.TemplateVersion, desired LaunchTemplate) (paths []string, ok bool) {
 	launched, ok := l.Launch(version)
-	return cloud.Map(engine.Diff(launched.launchFields(), desired.launchFields(), l.Names), func(f engine.FieldChange) string { return f.Path }), ok
+	return lists.Map(engine.Diff(launched.launchFields(), desired.launchFields(), l.Names), func(f engine.FieldChange) string { return f.Path }), ok
 }
 
 // LikeLatest returns the versions known to launch what the template's latest does, that one included.
@@ -58,7 +60,7 @@ func (l *Live) LikeLatest(template string) (versions map[int64]bool, complete bo
 	latest := l.Latest(template)
 	versions = map[int64]bool{latest.Number: true}
 	launched, _ := l.Launch(latest)
-	parts := versionDescription.FindStringSubmatch(deref(deref(l.Versions[latest]).VersionDescription))
+	parts := versionDescription.FindStringSubmatch(lo.FromPtr(lo.FromPtr(l.Versions[latest]).VersionDescription))
 	if parts == nil || parts[1] != l.digest(launched) {
 		return versions, false
 	}
@@ -75,8 +77,8 @@ func (l *Live) LikeLatest(template string) (versions map[int64]bool, complete bo
 
 // HoldsForeignUserData reports whether the latest version of a template has user data that upup did not write.
 func HoldsForeignUserData(snapshot *cloud.Snapshot, template ec2types.LaunchTemplate) bool {
-	latest := deref(snapshot.Versions[cloud.TemplateVersion{Template: *template.LaunchTemplateId, Number: deref(template.LatestVersionNumber)}])
-	parts := versionDescription.FindStringSubmatch(deref(latest.VersionDescription))
+	latest := lo.FromPtr(snapshot.Versions[cloud.TemplateVersion{Template: *template.LaunchTemplateId, Number: lo.FromPtr(template.LatestVersionNumber)}])
+	parts := versionDescription.FindStringSubmatch(lo.FromPtr(latest.VersionDescription))
 	return parts == nil || parts[2] != ""
 }
 
@@ -103,7 +105,7 @@ func (l LaunchTemplate) describeVersion(c Change[LaunchTemplate]) string {
 			spans[len(spans)-1] += "-" + strconv.FormatInt(number, 10)
 		}
 	}
-	kept := choose(l.KeepUserData, " kept", "")
+	kept := lo.Ternary(l.KeepUserData, " kept", "")
 	text := fmt.Sprintf("upup %s%s same=%s", c.Live.digest(l), kept, strings.Join(spans, ","))
 	if len(text) > maxDescription {
 		return "upup 00000000" + kept + " same="
@@ -139,8 +141,8 @@ func versionsInUse(ctx context.Context, t *direct.Target, templates []string) (m
 	}
 	for _, group := range groups {
 		for _, specification := range templatesOf(group) {
-			number, _ := strconv.ParseInt(deref(specification.Version), 10, 64)
-			used[cloud.TemplateVersion{Template: deref(specification.LaunchTemplateId), Number: number}] = true
+			number, _ := strconv.ParseInt(lo.FromPtr(specification.Version), 10, 64)
+			used[cloud.TemplateVersion{Template: lo.FromPtr(specification.LaunchTemplateId), Number: number}] = true
 		}
 	}
 	return used, errors.Join(groupsErr, instancesErr)
@@ -150,7 +152,7 @@ func pruneTemplate(ctx context.Context, t *direct.Target, template string, newes
 	versions, err := t.ListVersions(ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: &template, MaxVersion: new(strconv.FormatInt(newest, 10))})
 	var old []string
 	for _, v := range versions {
-		if number := *v.VersionNumber; number <= newest && !deref(v.DefaultVersion) && !used[cloud.TemplateVersion{Template: template, Number: number}] {
+		if number := *v.VersionNumber; number <= newest && !lo.FromPtr(v.DefaultVersion) && !used[cloud.TemplateVersion{Template: template, Number: number}] {
 			old = append(old, strconv.FormatInt(number, 10))
 		}
 	}
@@ -161,8 +163,8 @@ func pruneTemplate(ctx context.Context, t *direct.Target, template string, newes
 			return err
 		}
 		for _, failure := range out.UnsuccessfullyDeletedLaunchTemplateVersions {
-			if reason := deref(failure.ResponseError); reason.Code != ec2types.LaunchTemplateErrorCodeLaunchTemplateVersionDoesNotExist {
-				return fmt.Errorf("version %d of %s: %s", deref(failure.VersionNumber), template, deref(reason.Message))
+			if reason := lo.FromPtr(failure.ResponseError); reason.Code != ec2types.LaunchTemplateErrorCodeLaunchTemplateVersionDoesNotExist {
+				return fmt.Errorf("version %d of %s: %s", lo.FromPtr(failure.VersionNumber), template, lo.FromPtr(reason.Message))
 			}
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	cfnasg "github.com/awslabs/goformation/v7/cloudformation/autoscaling"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -39,8 +40,8 @@ func (h LifecycleHook) fields() engine.Fields {
 
 func findHook(h asgtypes.LifecycleHook) LifecycleHook {
 	return LifecycleHook{
-		*h.LifecycleHookName, deref(h.LifecycleTransition), deref(h.DefaultResult), deref(h.HeartbeatTimeout),
-		deref(h.NotificationTargetARN), deref(h.RoleARN), deref(h.NotificationMetadata),
+		*h.LifecycleHookName, lo.FromPtr(h.LifecycleTransition), lo.FromPtr(h.DefaultResult), lo.FromPtr(h.HeartbeatTimeout),
+		lo.FromPtr(h.NotificationTargetARN), lo.FromPtr(h.RoleARN), lo.FromPtr(h.NotificationMetadata),
 	}
 }
 
@@ -48,7 +49,7 @@ func findHook(h asgtypes.LifecycleHook) LifecycleHook {
 func (h LifecycleHook) specification() asgtypes.LifecycleHookSpecification {
 	return asgtypes.LifecycleHookSpecification{
 		LifecycleHookName: &h.Name, LifecycleTransition: &h.Transition, DefaultResult: &h.DefaultResult, HeartbeatTimeout: &h.Timeout,
-		NotificationTargetARN: optional(h.TargetARN), RoleARN: optional(h.RoleARN), NotificationMetadata: optional(h.Metadata),
+		NotificationTargetARN: lo.EmptyableToPtr(h.TargetARN), RoleARN: lo.EmptyableToPtr(h.RoleARN), NotificationMetadata: lo.EmptyableToPtr(h.Metadata),
 	}
 }
 
@@ -62,11 +63,11 @@ func updateHooks(ctx context.Context, t *direct.Target, w *writes, group string,
 			return cloud.IgnoreGone(t.AutoScaling.DeleteLifecycleHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &group, LifecycleHookName: &old.Name}))
 		})
 	}
-	for _, h := range without(desired, actual) {
+	for _, h := range lo.Without(desired, actual...) {
 		w.when(true, func() error {
 			return cloud.Err(t.AutoScaling.PutLifecycleHook(ctx, &autoscaling.PutLifecycleHookInput{
 				AutoScalingGroupName: &group, LifecycleHookName: &h.Name, LifecycleTransition: &h.Transition, DefaultResult: &h.DefaultResult,
-				HeartbeatTimeout: &h.Timeout, NotificationTargetARN: optional(h.TargetARN), RoleARN: optional(h.RoleARN), NotificationMetadata: optional(h.Metadata),
+				HeartbeatTimeout: &h.Timeout, NotificationTargetARN: lo.EmptyableToPtr(h.TargetARN), RoleARN: lo.EmptyableToPtr(h.RoleARN), NotificationMetadata: lo.EmptyableToPtr(h.Metadata),
 			}))
 		})
 	}
@@ -74,7 +75,7 @@ func updateHooks(ctx context.Context, t *direct.Target, w *writes, group string,
 
 // address is kops's: the hook's name, and the instance group's where the name does not begin with it.
 func (h LifecycleHook) address(group string) terraform.Address {
-	return terraform.Address{"aws_autoscaling_lifecycle_hook", terraform.Name(choose(strings.HasPrefix(h.Name, group+"-"), h.Name, h.Name+"-"+group))}
+	return terraform.Address{"aws_autoscaling_lifecycle_hook", terraform.Name(lo.Ternary(strings.HasPrefix(h.Name, group+"-"), h.Name, h.Name+"-"+group))}
 }
 
 func (h LifecycleHook) renderTerraform(b terraform.Body, group engine.Ref) {
@@ -91,6 +92,6 @@ func (h LifecycleHook) renderTerraform(b terraform.Body, group engine.Ref) {
 func (h LifecycleHook) renderCloudFormation() cfnasg.AutoScalingGroup_LifecycleHookSpecification {
 	return cfnasg.AutoScalingGroup_LifecycleHookSpecification{
 		LifecycleHookName: h.Name, LifecycleTransition: h.Transition, DefaultResult: &h.DefaultResult, HeartbeatTimeout: integer(h.Timeout),
-		NotificationTargetARN: optional(h.TargetARN), RoleARN: optional(h.RoleARN), NotificationMetadata: optional(h.Metadata),
+		NotificationTargetARN: lo.EmptyableToPtr(h.TargetARN), RoleARN: lo.EmptyableToPtr(h.RoleARN), NotificationMetadata: lo.EmptyableToPtr(h.Metadata),
 	}
 }

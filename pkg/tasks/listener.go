@@ -7,6 +7,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	cfnelb "github.com/awslabs/goformation/v7/cloudformation/elasticloadbalancingv2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -47,19 +48,19 @@ func ListenerName(balancer engine.Ref, port int32) string {
 	return fmt.Sprintf("%s-%d", balancer, port)
 }
 
-func (l Listener) protocol() string   { return choose(l.Certificate == "", "TCP", "TLS") }
+func (l Listener) protocol() string   { return lo.Ternary(l.Certificate == "", "TCP", "TLS") }
 func (l Listener) parent() engine.Ref { return l.Balancer }
 
 func (Listener) Find(live *Live) (list []Found[Listener]) {
 	for _, balancer := range live.Balancers {
 		for _, l := range balancer.Listeners {
-			actual := Listener{Balancer: live.ref(balancer.LoadBalancerArn), Port: deref(l.Port)}
+			actual := Listener{Balancer: live.ref(balancer.LoadBalancerArn), Port: lo.FromPtr(l.Port)}
 			actual.Meta = Meta{Name: ListenerName(actual.Balancer, actual.Port), Tags: live.BalancingTags[*l.ListenerArn]}
 			for _, action := range l.DefaultActions {
 				actual.TargetGroup = live.ref(action.TargetGroupArn)
 			}
 			if l.Protocol == elbtypes.ProtocolEnumTls && len(l.Certificates) > 0 {
-				actual.Certificate, actual.TLSPolicy = deref(l.Certificates[0].CertificateArn), deref(l.SslPolicy)
+				actual.Certificate, actual.TLSPolicy = lo.FromPtr(l.Certificates[0].CertificateArn), lo.FromPtr(l.SslPolicy)
 			}
 			list = append(list, found(l.ListenerArn, actual))
 		}
@@ -72,15 +73,15 @@ func (Listener) CheckChanges(Change[Listener]) error { return nil }
 func (l Listener) RenderDirect(ctx context.Context, t *direct.Target, c Change[Listener]) (engine.Attrs, error) {
 	protocol := elbtypes.ProtocolEnum(l.protocol())
 	forward := []elbtypes.Action{{Type: elbtypes.ActionTypeEnumForward, TargetGroupArn: t.ID(l.TargetGroup)}}
-	certificates := choose(l.Certificate != "", []elbtypes.Certificate{{CertificateArn: &l.Certificate}}, nil)
+	certificates := lo.Ternary(l.Certificate != "", []elbtypes.Certificate{{CertificateArn: &l.Certificate}}, nil)
 	if c.Exists {
 		return nil, cloud.Err(t.ELB.ModifyListener(ctx, &elb.ModifyListenerInput{
-			ListenerArn: &c.ID, Protocol: protocol, DefaultActions: forward, Certificates: certificates, SslPolicy: optional(l.TLSPolicy),
+			ListenerArn: &c.ID, Protocol: protocol, DefaultActions: forward, Certificates: certificates, SslPolicy: lo.EmptyableToPtr(l.TLSPolicy),
 		}))
 	}
 	return nil, cloud.Err(t.ELB.CreateListener(ctx, &elb.CreateListenerInput{
 		LoadBalancerArn: t.ID(l.Balancer), Port: &l.Port, Protocol: protocol, DefaultActions: forward,
-		Certificates: certificates, SslPolicy: optional(l.TLSPolicy), Tags: direct.ELBTags(l.Tags),
+		Certificates: certificates, SslPolicy: lo.EmptyableToPtr(l.TLSPolicy), Tags: direct.ELBTags(l.Tags),
 	}))
 }
 
@@ -100,8 +101,8 @@ func (l Listener) RenderTerraform(f *terraform.File) error {
 // RenderCloudFormation leaves the tags to retag: CloudFormation has no property for them.
 func (l Listener) RenderCloudFormation(t *cloudformation.Template) error {
 	return t.Add(&cfnelb.Listener{
-		LoadBalancerArn: t.Ref(l.Balancer), Port: integer(l.Port), Protocol: new(l.protocol()), SslPolicy: optional(l.TLSPolicy),
-		Certificates:   choose(l.Certificate != "", []cfnelb.Listener_Certificate{{CertificateArn: &l.Certificate}}, nil),
+		LoadBalancerArn: t.Ref(l.Balancer), Port: integer(l.Port), Protocol: new(l.protocol()), SslPolicy: lo.EmptyableToPtr(l.TLSPolicy),
+		Certificates:   lo.Ternary(l.Certificate != "", []cfnelb.Listener_Certificate{{CertificateArn: &l.Certificate}}, nil),
 		DefaultActions: []cfnelb.Listener_Action{{Type: "forward", TargetGroupArn: new(t.Ref(l.TargetGroup))}},
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -34,8 +35,8 @@ func newLive(snapshot *cloud.Snapshot, desired *Set, made []string) *Live {
 	l := &Live{
 		Snapshot: snapshot, Names: engine.Names{}, Cluster: desired.Cluster, desired: desired,
 		claimed: map[string]bool{}, matches: map[engine.Key]*Match{}, outside: map[string]bool{}, named: map[string]bool{},
-		instances: cloud.Index(snapshot.Instances, func(i ec2types.Instance) *string { return i.InstanceId }),
-		templates: cloud.Index(snapshot.Templates, func(t ec2types.LaunchTemplate) *string { return t.LaunchTemplateId }),
+		instances: lists.Index(snapshot.Instances, func(i ec2types.Instance) *string { return i.InstanceId }),
+		templates: lists.Index(snapshot.Templates, func(t ec2types.LaunchTemplate) *string { return t.LaunchTemplateId }),
 	}
 	for _, task := range desired.All() {
 		for _, ref := range task.Fields().Refs() {
@@ -46,11 +47,11 @@ func newLive(snapshot *cloud.Snapshot, desired *Set, made []string) *Live {
 		l.claimed[line] = true
 	}
 	for _, id := range slices.Concat(
-		cloud.Map(snapshot.VPCs, func(v cloud.VPC) string { return *v.VpcId }),
-		cloud.Map(snapshot.Subnets, func(s ec2types.Subnet) string { return *s.SubnetId }),
-		cloud.Map(snapshot.SecurityGroups, func(g ec2types.SecurityGroup) string { return *g.GroupId }),
-		cloud.Map(snapshot.NamedAddresses, func(a ec2types.Address) string { return *a.AllocationId }),
-		cloud.Map(snapshot.NamedNATGateways, func(n ec2types.NatGateway) string { return *n.NatGatewayId }),
+		lists.Map(snapshot.VPCs, func(v cloud.VPC) string { return *v.VpcId }),
+		lists.Map(snapshot.Subnets, func(s ec2types.Subnet) string { return *s.SubnetId }),
+		lists.Map(snapshot.SecurityGroups, func(g ec2types.SecurityGroup) string { return *g.GroupId }),
+		lists.Map(snapshot.NamedAddresses, func(a ec2types.Address) string { return *a.AllocationId }),
+		lists.Map(snapshot.NamedNATGateways, func(n ec2types.NatGateway) string { return *n.NatGatewayId }),
 		snapshot.NamedTargetGroups,
 	) {
 		l.outside[id] = true
@@ -79,7 +80,7 @@ func (l *Live) only(id *string, list []ec2types.Tag) (Meta, bool) {
 
 func (l *Live) ref(id *string) engine.Ref { return l.Ref(aws.ToString(id)) }
 
-func (l *Live) refs(ids []string) []engine.Ref { return cloud.Map(ids, l.Ref) }
+func (l *Live) refs(ids []string) []engine.Ref { return lists.Map(ids, l.Ref) }
 
 // attr returns an attribute of the live resource behind a task, or "".
 func (l *Live) attr(ref engine.Ref, attr engine.Attr) string {

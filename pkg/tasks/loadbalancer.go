@@ -10,7 +10,9 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	cfnelb "github.com/awslabs/goformation/v7/cloudformation/elasticloadbalancingv2"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -58,7 +60,7 @@ func (l LoadBalancer) Fields() engine.Fields {
 		engine.Text("name", l.AWSName).Frozen(),
 		engine.Text("scheme", l.scheme()).Frozen(),
 		engine.Flag("dualStack", l.DualStack),
-		engine.Link("subnets", cloud.Map(l.Placements, func(p Placement) engine.Ref { return p.Subnet })...),
+		engine.Link("subnets", lists.Map(l.Placements, func(p Placement) engine.Ref { return p.Subnet })...),
 		engine.Link("securityGroups", l.SecurityGroups...),
 		engine.Flag("crossZone", l.CrossZone),
 		engine.Text("accessLog.bucket", l.LogBucket),
@@ -70,15 +72,15 @@ func (l LoadBalancer) Fields() engine.Fields {
 	return fields
 }
 
-func (l LoadBalancer) scheme() string      { return choose(l.Internal, "internal", "internet-facing") }
-func (l LoadBalancer) addressType() string { return choose(l.DualStack, "dualstack", "ipv4") }
+func (l LoadBalancer) scheme() string      { return lo.Ternary(l.Internal, "internal", "internet-facing") }
+func (l LoadBalancer) addressType() string { return lo.Ternary(l.DualStack, "dualstack", "ipv4") }
 
 func (l LoadBalancer) identities() []string { return []string{l.AWSName} }
 
 func (l LoadBalancer) ask(scope *cloud.Scope) { scope.Balancers = append(scope.Balancers, l.AWSName) }
 
 func (LoadBalancer) Find(live *Live) []Found[LoadBalancer] {
-	return cloud.Map(live.Balancers, func(b cloud.Balancer) Found[LoadBalancer] {
+	return lists.Map(live.Balancers, func(b cloud.Balancer) Found[LoadBalancer] {
 		set := live.BalancingTags[*b.LoadBalancerArn]
 		actual := LoadBalancer{
 			Meta: Meta{Name: cmp.Or(set[tags.NameKey], *b.LoadBalancerName), Tags: set}, AWSName: *b.LoadBalancerName,
@@ -91,7 +93,7 @@ func (LoadBalancer) Find(live *Live) []Found[LoadBalancer] {
 		for _, zone := range b.AvailabilityZones {
 			placement := Placement{Subnet: live.ref(zone.SubnetId)}
 			for _, address := range zone.LoadBalancerAddresses {
-				placement.AllocationID, placement.PrivateIP = deref(address.AllocationId), deref(address.PrivateIPv4Address)
+				placement.AllocationID, placement.PrivateIP = lo.FromPtr(address.AllocationId), lo.FromPtr(address.PrivateIPv4Address)
 			}
 			actual.Placements = append(actual.Placements, placement)
 		}
@@ -127,8 +129,8 @@ func (l LoadBalancer) attributes() tags.Set {
 
 func (l LoadBalancer) RenderDirect(ctx context.Context, t *direct.Target, c Change[LoadBalancer]) (engine.Attrs, error) {
 	arn, addressType := &c.ID, elbtypes.IpAddressType(l.addressType())
-	mappings := cloud.Map(l.Placements, func(p Placement) elbtypes.SubnetMapping {
-		return elbtypes.SubnetMapping{SubnetId: t.ID(p.Subnet), AllocationId: optional(p.AllocationID), PrivateIPv4Address: optional(p.PrivateIP)}
+	mappings := lists.Map(l.Placements, func(p Placement) elbtypes.SubnetMapping {
+		return elbtypes.SubnetMapping{SubnetId: t.ID(p.Subnet), AllocationId: lo.EmptyableToPtr(p.AllocationID), PrivateIPv4Address: lo.EmptyableToPtr(p.PrivateIP)}
 	})
 	if !c.Exists {
 		out, err := t.ELB.CreateLoadBalancer(ctx, &elb.CreateLoadBalancerInput{
@@ -187,8 +189,8 @@ func (l LoadBalancer) RenderCloudFormation(t *cloudformation.Template) error {
 	return t.Add(&cfnelb.LoadBalancer{
 		Name: &l.AWSName, Type: new("network"), Scheme: new(l.scheme()), IpAddressType: new(l.addressType()),
 		SecurityGroups: t.Refs(l.SecurityGroups), Tags: cloudformation.Tags(l.Tags),
-		SubnetMappings: cloud.Map(l.Placements, func(p Placement) cfnelb.LoadBalancer_SubnetMapping {
-			return cfnelb.LoadBalancer_SubnetMapping{SubnetId: t.Ref(p.Subnet), AllocationId: optional(p.AllocationID), PrivateIPv4Address: optional(p.PrivateIP)}
+		SubnetMappings: lists.Map(l.Placements, func(p Placement) cfnelb.LoadBalancer_SubnetMapping {
+			return cfnelb.LoadBalancer_SubnetMapping{SubnetId: t.Ref(p.Subnet), AllocationId: lo.EmptyableToPtr(p.AllocationID), PrivateIPv4Address: lo.EmptyableToPtr(p.PrivateIP)}
 		}),
 		LoadBalancerAttributes: tags.Convert(l.attributes(), func(key, value string) cfnelb.LoadBalancer_LoadBalancerAttribute {
 			return cfnelb.LoadBalancer_LoadBalancerAttribute{Key: &key, Value: &value}

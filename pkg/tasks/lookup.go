@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/cloudformation"
@@ -77,7 +79,7 @@ func (l Lookup) answer(live *Live) string {
 		}
 	case SharedAddress:
 		for _, address := range live.Addresses {
-			answers[deref(address.PublicIp)] = deref(address.AllocationId)
+			answers[lo.FromPtr(address.PublicIp)] = lo.FromPtr(address.AllocationId)
 		}
 	}
 	return answers[l.Of]
@@ -127,7 +129,7 @@ func (l Lookup) RenderCloudFormation(t *cloudformation.Template) error {
 		SharedInternetGateway: "InternetGatewayId", SharedEgressOnlyGateway: "EgressOnlyGatewayId",
 		SharedIPv6Range: "VpcIpv6Range", SharedAddress: "AllocationIdOf" + strings.ReplaceAll(l.Of, ".", "x"),
 	}[l.What]
-	t.Parameter(choose(l.What == SharedIPv6Range, engine.IPv6Range, engine.ID), name, fmt.Sprintf("The %s of %s", l.What, l.Of))
+	t.Parameter(lo.Ternary(l.What == SharedIPv6Range, engine.IPv6Range, engine.ID), name, fmt.Sprintf("The %s of %s", l.What, l.Of))
 	return nil
 }
 

@@ -7,8 +7,9 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnasg "github.com/awslabs/goformation/v7/cloudformation/autoscaling"
+	"github.com/samber/lo"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/cloudformation"
 	"github.com/upup/upup/pkg/targets/direct"
@@ -55,7 +56,7 @@ func (p *MixedInstancePolicy) Fields() engine.Fields {
 		return nil
 	}
 	fields := engine.Fields{
-		engine.List("instances", cloud.Map(p.Overrides, func(o Override) string { return o.InstanceType })),
+		engine.List("instances", lists.Map(p.Overrides, func(o Override) string { return o.InstanceType })),
 		engine.Text("onDemandAllocationStrategy", p.OnDemandStrategy),
 		engine.Number("onDemandBase", p.OnDemandBase),
 		engine.Number("onDemandAboveBase", p.OnDemandAboveBase),
@@ -79,30 +80,30 @@ func (p *MixedInstancePolicy) Fields() engine.Fields {
 	return fields
 }
 
-func (o Override) weight() string { return choose(o.Weight > 0, decimal(o.Weight), "") }
+func (o Override) weight() string { return lo.Ternary(o.Weight > 0, decimal(o.Weight), "") }
 
 // Find reads a live group's policy.
 func (*MixedInstancePolicy) Find(live *Live, policy *asgtypes.MixedInstancesPolicy) *MixedInstancePolicy {
 	if policy == nil {
 		return nil
 	}
-	spread := deref(policy.InstancesDistribution)
+	spread := lo.FromPtr(policy.InstancesDistribution)
 	actual := &MixedInstancePolicy{
-		OnDemandStrategy: deref(spread.OnDemandAllocationStrategy), OnDemandBase: deref(spread.OnDemandBaseCapacity),
-		OnDemandAboveBase: deref(spread.OnDemandPercentageAboveBaseCapacity),
-		SpotStrategy:      deref(spread.SpotAllocationStrategy), SpotMaxPrice: deref(spread.SpotMaxPrice),
+		OnDemandStrategy: lo.FromPtr(spread.OnDemandAllocationStrategy), OnDemandBase: lo.FromPtr(spread.OnDemandBaseCapacity),
+		OnDemandAboveBase: lo.FromPtr(spread.OnDemandPercentageAboveBaseCapacity),
+		SpotStrategy:      lo.FromPtr(spread.SpotAllocationStrategy), SpotMaxPrice: lo.FromPtr(spread.SpotMaxPrice),
 	}
 	if actual.SpotStrategy == lowestPrice {
-		actual.SpotPools = deref(spread.SpotInstancePools)
+		actual.SpotPools = lo.FromPtr(spread.SpotInstancePools)
 	}
-	for _, o := range deref(policy.LaunchTemplate).Overrides {
+	for _, o := range lo.FromPtr(policy.LaunchTemplate).Overrides {
 		if r := o.InstanceRequirements; r != nil {
-			cpu, memory := deref(r.VCpuCount), deref(r.MemoryMiB)
-			actual.Requirements = &Requirements{deref(cpu.Min), deref(cpu.Max), deref(memory.Min), deref(memory.Max), r.ExcludedInstanceTypes}
+			cpu, memory := lo.FromPtr(r.VCpuCount), lo.FromPtr(r.MemoryMiB)
+			actual.Requirements = &Requirements{lo.FromPtr(cpu.Min), lo.FromPtr(cpu.Max), lo.FromPtr(memory.Min), lo.FromPtr(memory.Max), r.ExcludedInstanceTypes}
 			continue
 		}
-		weight, _ := strconv.ParseInt(deref(o.WeightedCapacity), 10, 32)
-		actual.Overrides = append(actual.Overrides, Override{deref(o.InstanceType), int32(weight), live.ref(deref(o.LaunchTemplateSpecification).LaunchTemplateId)})
+		weight, _ := strconv.ParseInt(lo.FromPtr(o.WeightedCapacity), 10, 32)
+		actual.Overrides = append(actual.Overrides, Override{lo.FromPtr(o.InstanceType), int32(weight), live.ref(lo.FromPtr(o.LaunchTemplateSpecification).LaunchTemplateId)})
 	}
 	return actual
 }
@@ -133,7 +134,7 @@ func (p *MixedInstancePolicy) rebalanced(before *MixedInstancePolicy, running []
 		had = before.onDemandOf(total)
 	} else {
 		for _, member := range running {
-			if deref(live.instances[*member.InstanceId]).InstanceLifecycle == ec2types.InstanceLifecycleTypeSpot {
+			if lo.FromPtr(live.instances[*member.InstanceId]).InstanceLifecycle == ec2types.InstanceLifecycleTypeSpot {
 				had--
 			}
 		}
@@ -153,16 +154,16 @@ func (p *MixedInstancePolicy) RenderDirect(t *direct.Target, template engine.Ref
 	if p == nil {
 		return nil
 	}
-	overrides := cloud.Map(p.Overrides, func(o Override) asgtypes.LaunchTemplateOverrides {
+	overrides := lists.Map(p.Overrides, func(o Override) asgtypes.LaunchTemplateOverrides {
 		return asgtypes.LaunchTemplateOverrides{
-			InstanceType: &o.InstanceType, WeightedCapacity: optional(o.weight()),
-			LaunchTemplateSpecification: choose(o.Template.IsZero(), nil, pinned(t, o.Template)),
+			InstanceType: &o.InstanceType, WeightedCapacity: lo.EmptyableToPtr(o.weight()),
+			LaunchTemplateSpecification: lo.Ternary(o.Template.IsZero(), nil, pinned(t, o.Template)),
 		}
 	})
 	if r := p.Requirements; r != nil {
 		overrides = append(overrides, asgtypes.LaunchTemplateOverrides{InstanceRequirements: &asgtypes.InstanceRequirements{
-			VCpuCount:             &asgtypes.VCpuCountRequest{Min: &r.MinCPU, Max: optional(r.MaxCPU)},
-			MemoryMiB:             &asgtypes.MemoryMiBRequest{Min: &r.MinMemoryMiB, Max: optional(r.MaxMemoryMiB)},
+			VCpuCount:             &asgtypes.VCpuCountRequest{Min: &r.MinCPU, Max: lo.EmptyableToPtr(r.MaxCPU)},
+			MemoryMiB:             &asgtypes.MemoryMiBRequest{Min: &r.MinMemoryMiB, Max: lo.EmptyableToPtr(r.MaxMemoryMiB)},
 			ExcludedInstanceTypes: r.Excluded, BurstablePerformance: burstable,
 		}})
 	}
@@ -170,7 +171,7 @@ func (p *MixedInstancePolicy) RenderDirect(t *direct.Target, template engine.Ref
 		LaunchTemplate: &asgtypes.LaunchTemplate{LaunchTemplateSpecification: pinned(t, template), Overrides: overrides},
 		InstancesDistribution: &asgtypes.InstancesDistribution{
 			OnDemandAllocationStrategy: &p.OnDemandStrategy, OnDemandBaseCapacity: &p.OnDemandBase, OnDemandPercentageAboveBaseCapacity: &p.OnDemandAboveBase,
-			SpotAllocationStrategy: &p.SpotStrategy, SpotInstancePools: optional(p.SpotPools), SpotMaxPrice: choose(isUpdate, &p.SpotMaxPrice, optional(p.SpotMaxPrice)),
+			SpotAllocationStrategy: &p.SpotStrategy, SpotInstancePools: lo.EmptyableToPtr(p.SpotPools), SpotMaxPrice: lo.Ternary(isUpdate, &p.SpotMaxPrice, lo.EmptyableToPtr(p.SpotMaxPrice)),
 		},
 	}
 }
@@ -216,16 +217,16 @@ func (p *MixedInstancePolicy) RenderTerraform(b terraform.Body, template engine.
 
 // RenderCloudFormation returns the group's MixedInstancesPolicy property.
 func (p *MixedInstancePolicy) RenderCloudFormation(t *cloudformation.Template, template engine.Ref) *cfnasg.AutoScalingGroup_MixedInstancesPolicy {
-	overrides := cloud.Map(p.Overrides, func(o Override) cfnasg.AutoScalingGroup_LaunchTemplateOverrides {
+	overrides := lists.Map(p.Overrides, func(o Override) cfnasg.AutoScalingGroup_LaunchTemplateOverrides {
 		return cfnasg.AutoScalingGroup_LaunchTemplateOverrides{
-			InstanceType: &o.InstanceType, WeightedCapacity: optional(o.weight()),
-			LaunchTemplateSpecification: choose(o.Template.IsZero(), nil, latestOf(t, o.Template)),
+			InstanceType: &o.InstanceType, WeightedCapacity: lo.EmptyableToPtr(o.weight()),
+			LaunchTemplateSpecification: lo.Ternary(o.Template.IsZero(), nil, latestOf(t, o.Template)),
 		}
 	})
 	if r := p.Requirements; r != nil {
 		overrides = append(overrides, cfnasg.AutoScalingGroup_LaunchTemplateOverrides{InstanceRequirements: &cfnasg.AutoScalingGroup_InstanceRequirements{
-			VCpuCount:             &cfnasg.AutoScalingGroup_VCpuCountRequest{Min: integer(r.MinCPU), Max: optional(int(r.MaxCPU))},
-			MemoryMiB:             &cfnasg.AutoScalingGroup_MemoryMiBRequest{Min: integer(r.MinMemoryMiB), Max: optional(int(r.MaxMemoryMiB))},
+			VCpuCount:             &cfnasg.AutoScalingGroup_VCpuCountRequest{Min: integer(r.MinCPU), Max: lo.EmptyableToPtr(int(r.MaxCPU))},
+			MemoryMiB:             &cfnasg.AutoScalingGroup_MemoryMiBRequest{Min: integer(r.MinMemoryMiB), Max: lo.EmptyableToPtr(int(r.MaxMemoryMiB))},
 			ExcludedInstanceTypes: r.Excluded, BurstablePerformance: new(burstable),
 		}})
 	}
@@ -233,7 +234,7 @@ func (p *MixedInstancePolicy) RenderCloudFormation(t *cloudformation.Template, t
 		LaunchTemplate: &cfnasg.AutoScalingGroup_LaunchTemplate{LaunchTemplateSpecification: latestOf(t, template), Overrides: overrides},
 		InstancesDistribution: &cfnasg.AutoScalingGroup_InstancesDistribution{
 			OnDemandAllocationStrategy: &p.OnDemandStrategy, OnDemandBaseCapacity: integer(p.OnDemandBase), OnDemandPercentageAboveBaseCapacity: integer(p.OnDemandAboveBase),
-			SpotAllocationStrategy: &p.SpotStrategy, SpotInstancePools: optional(int(p.SpotPools)), SpotMaxPrice: optional(p.SpotMaxPrice),
+			SpotAllocationStrategy: &p.SpotStrategy, SpotInstancePools: lo.EmptyableToPtr(int(p.SpotPools)), SpotMaxPrice: lo.EmptyableToPtr(p.SpotMaxPrice),
 		},
 	}
 }

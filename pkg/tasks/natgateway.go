@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -63,7 +64,7 @@ func (n NATGateway) RenderDirect(ctx context.Context, t *direct.Target, c Change
 	return withID(id), await(ctx, "the gateway to be available", func() (bool, error) {
 		nat, err := readNATGateway(ctx, t, *id)
 		if nat.State == ec2types.NatGatewayStateFailed {
-			return false, fmt.Errorf("the gateway failed: %s", deref(nat.FailureMessage))
+			return false, fmt.Errorf("the gateway failed: %s", lo.FromPtr(nat.FailureMessage))
 		}
 		return nat.State == ec2types.NatGatewayStateAvailable, err
 	})

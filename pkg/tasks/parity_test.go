@@ -10,8 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/cloudformation"
 	"github.com/upup/upup/pkg/targets/terraform"

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 )
 
 // canonicalPolicy spells equal policies one way: keys in order, lists of strings in order, and a list of one as its item.
@@ -28,7 +28,7 @@ func canonicalJSON(value json.RawMessage) json.RawMessage {
 		}
 		return encode(object)
 	case json.Unmarshal(value, &list) == nil && len(list) > 0:
-		list = cloud.Map(list, canonicalJSON)
+		list = lists.Map(list, canonicalJSON)
 		if len(list) == 1 {
 			return list[0]
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -50,9 +51,9 @@ func (r Route) claims() []string     { return []string{claim("route", r.Table.St
 func (Route) Find(live *Live) (list []Found[Route]) {
 	for _, table := range live.RouteTables {
 		list = append(list, collect(table.Routes, func(r ec2types.Route) (Found[Route], bool) {
-			destination := deref(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock))
-			target := cmp.Or(deref(r.NatGatewayId), deref(r.EgressOnlyInternetGatewayId), deref(r.TransitGatewayId),
-				deref(r.VpcPeeringConnectionId), deref(r.InstanceId), deref(r.GatewayId), deref(r.NetworkInterfaceId))
+			destination := lo.FromPtr(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock))
+			target := cmp.Or(lo.FromPtr(r.NatGatewayId), lo.FromPtr(r.EgressOnlyInternetGatewayId), lo.FromPtr(r.TransitGatewayId),
+				lo.FromPtr(r.VpcPeeringConnectionId), lo.FromPtr(r.InstanceId), lo.FromPtr(r.GatewayId), lo.FromPtr(r.NetworkInterfaceId))
 			via, _, _ := strings.Cut(target, "-")
 			ref := live.ref(table.RouteTableId)
 			f := found(new(*table.RouteTableId+"_"+destination), Route{Meta{Name: ref.String() + " to " + destination}, ref, destination, via, live.Ref(target)})
@@ -68,7 +69,7 @@ func (Route) CheckChanges(Change[Route]) error { return nil }
 type routeTargets struct{ gateway, egressOnly, nat, transit, peering, instance *string }
 
 func (r Route) targets(id string) routeTargets {
-	via := func(prefixes ...string) *string { return choose(slices.Contains(prefixes, r.Via), &id, nil) }
+	via := func(prefixes ...string) *string { return lo.Ternary(slices.Contains(prefixes, r.Via), &id, nil) }
 	return routeTargets{via("igw", "vgw"), via("eigw"), via("nat"), via("tgw"), via("pcx"), via("i")}
 }
 
@@ -105,7 +106,7 @@ func (r Route) RenderTerraform(f *terraform.File) error {
 func (r Route) renderTerraform(f *terraform.File, target func(terraform.Body)) error {
 	return resource(f, r, func(b terraform.Body) {
 		b.Ref("route_table_id", r.Table)
-		b.String(choose(isIPv6(r.Destination), "destination_ipv6_cidr_block", "destination_cidr_block"), r.Destination)
+		b.String(lo.Ternary(isIPv6(r.Destination), "destination_ipv6_cidr_block", "destination_cidr_block"), r.Destination)
 		target(b)
 	})
 }

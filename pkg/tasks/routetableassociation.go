@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -44,8 +45,8 @@ func (RouteTableAssociation) Find(live *Live) (list []Found[RouteTableAssociatio
 		list = append(list, collect(table.Associations, func(a ec2types.RouteTableAssociation) (Found[RouteTableAssociation], bool) {
 			subnet := live.ref(a.SubnetId)
 			f := found(a.RouteTableAssociationId, RouteTableAssociation{Meta{Name: subnet.String()}, subnet, live.ref(table.RouteTableId)})
-			f.ImportID = deref(a.SubnetId) + "/" + *table.RouteTableId
-			return f, a.SubnetId != nil && !strings.HasPrefix(string(deref(a.AssociationState).State), "disassociat")
+			f.ImportID = lo.FromPtr(a.SubnetId) + "/" + *table.RouteTableId
+			return f, a.SubnetId != nil && !strings.HasPrefix(string(lo.FromPtr(a.AssociationState).State), "disassociat")
 		})...)
 	}
 	return list

@@ -6,6 +6,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -41,7 +42,7 @@ func (SecurityGroup) Find(live *Live) []Found[SecurityGroup] {
 	return collect(live.SecurityGroups, func(g ec2types.SecurityGroup) (Found[SecurityGroup], bool) {
 		meta := Meta{Name: *g.GroupName, Tags: cloud.EC2Tags(g.Tags)}
 		isCandidate := live.desired.Has(RefTo[SecurityGroup](meta.Name)) || live.Belongs(meta.Tags)
-		return found(g.GroupId, SecurityGroup{meta, live.ref(g.VpcId), deref(g.Description)}), isCandidate
+		return found(g.GroupId, SecurityGroup{meta, live.ref(g.VpcId), lo.FromPtr(g.Description)}), isCandidate
 	})
 }
 

@@ -10,7 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/cloudformation"
@@ -59,14 +61,14 @@ func (r SecurityGroupRule) Fields() engine.Fields {
 		engine.Link("securityGroup", r.SecurityGroup),
 		engine.Text("direction", r.direction()),
 		engine.Text("protocol", r.Protocol),
-		engine.Text("ports", choose(r.hasPorts(), fmt.Sprintf("%d to %d", r.FromPort, r.ToPort), "")),
+		engine.Text("ports", lo.Ternary(r.hasPorts(), fmt.Sprintf("%d to %d", r.FromPort, r.ToPort), "")),
 		engine.Text("range", r.Range),
 		engine.Link("peer", r.Peer),
 		engine.Text("description", r.Description),
 	}
 }
 
-func (r SecurityGroupRule) direction() string { return choose(r.Egress, "egress", "ingress") }
+func (r SecurityGroupRule) direction() string { return lo.Ternary(r.Egress, "egress", "ingress") }
 
 func (r SecurityGroupRule) hasPorts() bool {
 	return slices.Contains([]string{"tcp", "udp", "icmp", "icmpv6"}, r.Protocol)
@@ -78,7 +80,7 @@ func (r SecurityGroupRule) KopsName() string {
 	if r.Egress {
 		from, to = to, from
 	}
-	return fmt.Sprintf("from-%s-%s-%s-%dto%d-%s", from, r.direction(), choose(r.Protocol == AllProtocols, "all", r.Protocol), r.FromPort, r.ToPort, to)
+	return fmt.Sprintf("from-%s-%s-%s-%dto%d-%s", from, r.direction(), lo.Ternary(r.Protocol == AllProtocols, "all", r.Protocol), r.FromPort, r.ToPort, to)
 }
 
 // OpensToOutside reports whether the rule admits an address range, and not one of the cluster's groups.
@@ -94,11 +96,11 @@ func (r SecurityGroupRule) claims() []string {
 var protocolNames = map[string]string{"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
 
 func (SecurityGroupRule) Find(live *Live) []Found[SecurityGroupRule] {
-	return cloud.Map(live.Rules, func(rule ec2types.SecurityGroupRule) Found[SecurityGroupRule] {
-		peer := deref(rule.ReferencedGroupInfo).GroupId
+	return lists.Map(live.Rules, func(rule ec2types.SecurityGroupRule) Found[SecurityGroupRule] {
+		peer := lo.FromPtr(rule.ReferencedGroupInfo).GroupId
 		actual := SecurityGroupRule{
-			SecurityGroup: live.ref(rule.GroupId), Egress: deref(rule.IsEgress), Protocol: cmp.Or(protocolNames[*rule.IpProtocol], *rule.IpProtocol),
-			Range: deref(cmp.Or(rule.CidrIpv4, rule.CidrIpv6, rule.PrefixListId)), Peer: live.ref(peer), Description: deref(rule.Description),
+			SecurityGroup: live.ref(rule.GroupId), Egress: lo.FromPtr(rule.IsEgress), Protocol: cmp.Or(protocolNames[*rule.IpProtocol], *rule.IpProtocol),
+			Range: lo.FromPtr(cmp.Or(rule.CidrIpv4, rule.CidrIpv6, rule.PrefixListId)), Peer: live.ref(peer), Description: lo.FromPtr(rule.Description),
 		}
 		if actual.hasPorts() {
 			actual.FromPort, actual.ToPort = *cmp.Or(rule.FromPort, new(everyType)), *cmp.Or(rule.ToPort, new(everyType))
@@ -107,7 +109,7 @@ func (SecurityGroupRule) Find(live *Live) []Found[SecurityGroupRule] {
 		f := found(rule.SecurityGroupRuleId, actual)
 		f.Marked = actual.Description == RuleMark(live.Cluster)
 		f.ImportID = fmt.Sprintf("%s_%s_%s_%d_%d_%s%s", *rule.GroupId, actual.direction(),
-			choose(actual.Protocol == AllProtocols, "all", actual.Protocol), actual.FromPort, actual.ToPort, actual.Range, deref(peer))
+			lo.Ternary(actual.Protocol == AllProtocols, "all", actual.Protocol), actual.FromPort, actual.ToPort, actual.Range, lo.FromPtr(peer))
 		return f
 	})
 }
@@ -134,7 +136,7 @@ func (r SecurityGroupRule) RenderDirect(ctx context.Context, t *direct.Target, _
 	if r.Protocol != AllProtocols {
 		permission.FromPort, permission.ToPort = &r.FromPort, &r.ToPort
 	}
-	description := optional(r.Description)
+	description := lo.EmptyableToPtr(r.Description)
 	switch v4, v6, prefixList := r.ranges(); {
 	case v4 != nil:
 		permission.IpRanges = []ec2types.IpRange{{CidrIp: v4, Description: description}}
@@ -166,7 +168,7 @@ func (r SecurityGroupRule) RenderTerraform(f *terraform.File) error {
 		b.Int("from_port", r.FromPort)
 		b.Int("to_port", r.ToPort)
 		if v4, _, prefixList := r.ranges(); r.Range != "" {
-			b.Strings(choose(prefixList != nil, "prefix_list_ids", choose(v4 != nil, "cidr_blocks", "ipv6_cidr_blocks")), []string{r.Range})
+			b.Strings(lo.Ternary(prefixList != nil, "prefix_list_ids", lo.Ternary(v4 != nil, "cidr_blocks", "ipv6_cidr_blocks")), []string{r.Range})
 		}
 		b.Ref("source_security_group_id", r.Peer)
 		b.Optional("description", r.Description)
@@ -176,16 +178,16 @@ func (r SecurityGroupRule) RenderTerraform(f *terraform.File) error {
 func (r SecurityGroupRule) RenderCloudFormation(t *cloudformation.Template) error {
 	v4, v6, prefixList := r.ranges()
 	given := r.hasPorts() && (r.Protocol != "icmpv6" || r.FromPort != everyType)
-	from, to := choose(given, integer(r.FromPort), nil), choose(given, integer(r.ToPort), nil)
+	from, to := lo.Ternary(given, integer(r.FromPort), nil), lo.Ternary(given, integer(r.ToPort), nil)
 	if r.Egress {
 		return t.Add(&cfnec2.SecurityGroupEgress{
-			GroupId: t.Ref(r.SecurityGroup), IpProtocol: r.Protocol, FromPort: from, ToPort: to, Description: optional(r.Description),
-			CidrIp: v4, CidrIpv6: v6, DestinationPrefixListId: prefixList, DestinationSecurityGroupId: optional(t.Ref(r.Peer)),
+			GroupId: t.Ref(r.SecurityGroup), IpProtocol: r.Protocol, FromPort: from, ToPort: to, Description: lo.EmptyableToPtr(r.Description),
+			CidrIp: v4, CidrIpv6: v6, DestinationPrefixListId: prefixList, DestinationSecurityGroupId: lo.EmptyableToPtr(t.Ref(r.Peer)),
 		})
 	}
 	return t.Add(&cfnec2.SecurityGroupIngress{
-		GroupId: new(t.Ref(r.SecurityGroup)), IpProtocol: r.Protocol, FromPort: from, ToPort: to, Description: optional(r.Description),
-		CidrIp: v4, CidrIpv6: v6, SourcePrefixListId: prefixList, SourceSecurityGroupId: optional(t.Ref(r.Peer)),
+		GroupId: new(t.Ref(r.SecurityGroup)), IpProtocol: r.Protocol, FromPort: from, ToPort: to, Description: lo.EmptyableToPtr(r.Description),
+		CidrIp: v4, CidrIpv6: v6, SourcePrefixListId: prefixList, SourceSecurityGroupId: lo.EmptyableToPtr(t.Ref(r.Peer)),
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 )
@@ -46,7 +47,7 @@ func (s *Set) All() []Resource {
 // Of returns the tasks of one kind.
 func Of[T Resource](s *Set) []T {
 	var zero T
-	return cloud.Map(s.byKind[zero.Kind()], func(r Resource) T { return r.(T) })
+	return lists.Map(s.byKind[zero.Kind()], func(r Resource) T { return r.(T) })
 }
 
 // Ask adds to scope what must be read to plan the set.
@@ -87,7 +88,7 @@ func outsideList(scope *cloud.Scope, id string) *[]string {
 
 // Claims lists, for the record, the untaggable things that the set makes.
 func (s *Set) Claims() []string {
-	return slices.Concat(cloud.Map(s.All(), claimsOf)...)
+	return slices.Concat(lists.Map(s.All(), claimsOf)...)
 }
 
 func claimsOf(r Resource) []string {

@@ -9,6 +9,7 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -37,7 +38,7 @@ func (k SSHKey) Fields() engine.Fields {
 func (k SSHKey) ask(scope *cloud.Scope) { scope.KeyPairs = append(scope.KeyPairs, k.Name) }
 
 func (SSHKey) Find(live *Live) []Found[SSHKey] {
-	return cloud.Map(live.KeyPairs, func(key ec2types.KeyPairInfo) Found[SSHKey] {
+	return lists.Map(live.KeyPairs, func(key ec2types.KeyPairInfo) Found[SSHKey] {
 		return Found[SSHKey]{SSHKey{Meta: Meta{Name: *key.KeyName, Tags: cloud.EC2Tags(key.Tags)}}, Facts{ID: *key.KeyName, TagID: *key.KeyPairId}}
 	})
 }

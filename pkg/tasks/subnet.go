@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -64,16 +65,16 @@ func (s Subnet) identities() []string { return []string{s.Name, s.CIDR} }
 func (Subnet) Find(live *Live) []Found[Subnet] {
 	return collect(live.Subnets, func(s ec2types.Subnet) (Found[Subnet], bool) {
 		meta, ok := live.tagged(s.SubnetId, s.Tags)
-		names := deref(s.PrivateDnsNameOptionsOnLaunch)
+		names := lo.FromPtr(s.PrivateDnsNameOptionsOnLaunch)
 		actual := Subnet{
-			Meta: meta, VPC: live.ref(s.VpcId), Zone: *s.AvailabilityZone, CIDR: deref(s.CidrBlock),
-			AssignIPv6: deref(s.AssignIpv6AddressOnCreation), DNS64: deref(s.EnableDns64),
+			Meta: meta, VPC: live.ref(s.VpcId), Zone: *s.AvailabilityZone, CIDR: lo.FromPtr(s.CidrBlock),
+			AssignIPv6: lo.FromPtr(s.AssignIpv6AddressOnCreation), DNS64: lo.FromPtr(s.EnableDns64),
 			ResourceNames: names.HostnameType == ec2types.HostnameTypeResourceName,
-			RecordA:       deref(names.EnableResourceNameDnsARecord), RecordAAAA: deref(names.EnableResourceNameDnsAAAARecord),
+			RecordA:       lo.FromPtr(names.EnableResourceNameDnsARecord), RecordAAAA: lo.FromPtr(names.EnableResourceNameDnsAAAARecord),
 		}
 		for _, block := range s.Ipv6CidrBlockAssociationSet {
-			if !slices.Contains([]string{"disassociating", "disassociated", "failing", "failed"}, string(deref(block.Ipv6CidrBlockState).State)) {
-				actual.IPv6CIDR = deref(block.Ipv6CidrBlock)
+			if !slices.Contains([]string{"disassociating", "disassociated", "failing", "failed"}, string(lo.FromPtr(block.Ipv6CidrBlockState).State)) {
+				actual.IPv6CIDR = lo.FromPtr(block.Ipv6CidrBlock)
 			}
 		}
 		return found(s.SubnetId, actual), ok
@@ -107,25 +108,25 @@ func (s Subnet) settle(actual Subnet, live *Live) (_, _ Subnet) {
 
 func (s Subnet) CheckChanges(c Change[Subnet]) error {
 	if c.Actual.IPv6CIDR != "" && c.Touches("ipv6CIDR") {
-		return engine.Refuse("ipv6CIDR", fmt.Sprintf("cannot change in AWS (%s -> %s): restore it, or add a new subnet", c.Actual.IPv6CIDR, shown(optional(s.IPv6CIDR))))
+		return engine.Refuse("ipv6CIDR", fmt.Sprintf("cannot change in AWS (%s -> %s): restore it, or add a new subnet", c.Actual.IPv6CIDR, shown(lo.EmptyableToPtr(s.IPv6CIDR))))
 	}
 	wanted, _ := netip.ParsePrefix(s.CIDR)
 	for _, other := range c.Live.Subnets {
-		if taken, _ := netip.ParsePrefix(deref(other.CidrBlock)); !c.Exists && c.Live.ref(other.VpcId) == s.VPC && taken.Overlaps(wanted) {
+		if taken, _ := netip.ParsePrefix(lo.FromPtr(other.CidrBlock)); !c.Exists && c.Live.ref(other.VpcId) == s.VPC && taken.Overlaps(wanted) {
 			return engine.Refuse("cidr", fmt.Sprintf("%s overlaps %s (%s): choose another range, or prune that subnet first", s.CIDR, *other.SubnetId, taken))
 		}
 	}
 	return nil
 }
 
-func (s Subnet) hostnameType() string { return choose(s.ResourceNames, "resource-name", "ip-name") }
+func (s Subnet) hostnameType() string { return lo.Ternary(s.ResourceNames, "resource-name", "ip-name") }
 
 func (s Subnet) RenderDirect(ctx context.Context, t *direct.Target, c Change[Subnet]) (engine.Attrs, error) {
 	id, actual := &c.ID, c.Actual
-	ipv6 := optional(s.ipv6Within(t.Attr(s.IPv6From, engine.IPv6Range)))
+	ipv6 := lo.EmptyableToPtr(s.ipv6Within(t.Attr(s.IPv6From, engine.IPv6Range)))
 	if !c.Exists {
 		out, err := t.EC2.CreateSubnet(ctx, &ec2.CreateSubnetInput{
-			VpcId: t.ID(s.VPC), AvailabilityZone: &s.Zone, CidrBlock: optional(s.CIDR), Ipv6CidrBlock: ipv6, Ipv6Native: optional(s.CIDR == ""),
+			VpcId: t.ID(s.VPC), AvailabilityZone: &s.Zone, CidrBlock: lo.EmptyableToPtr(s.CIDR), Ipv6CidrBlock: ipv6, Ipv6Native: lo.EmptyableToPtr(s.CIDR == ""),
 			TagSpecifications: direct.TagAtCreation(ec2types.ResourceTypeSubnet, s.Tags),
 		})
 		if err != nil {
@@ -175,8 +176,8 @@ func (s Subnet) RenderCloudFormation(t *cloudformation.Template) error {
 		ipv6 = t.Subrange(s.IPv6From, index)
 	}
 	return t.Add(&cfnec2.Subnet{
-		VpcId: t.Ref(s.VPC), AvailabilityZone: &s.Zone, CidrBlock: optional(s.CIDR), Ipv6CidrBlock: optional(ipv6), Ipv6Native: optional(s.CIDR == ""),
-		AssignIpv6AddressOnCreation: optional(s.AssignIPv6), EnableDns64: optional(s.DNS64),
+		VpcId: t.Ref(s.VPC), AvailabilityZone: &s.Zone, CidrBlock: lo.EmptyableToPtr(s.CIDR), Ipv6CidrBlock: lo.EmptyableToPtr(ipv6), Ipv6Native: lo.EmptyableToPtr(s.CIDR == ""),
+		AssignIpv6AddressOnCreation: lo.EmptyableToPtr(s.AssignIPv6), EnableDns64: lo.EmptyableToPtr(s.DNS64),
 		PrivateDnsNameOptionsOnLaunch: &cfnec2.Subnet_PrivateDnsNameOptionsOnLaunch{
 			HostnameType: new(s.hostnameType()), EnableResourceNameDnsARecord: &s.RecordA, EnableResourceNameDnsAAAARecord: &s.RecordAAAA,
 		},

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -134,7 +135,7 @@ func pair[T Resource](desired []T, live []Found[T]) (pairs map[int]int, twins ma
 			}
 			pairs[i], paired[candidates[identity][0]] = candidates[identity][0], true
 			if len(candidates[identity]) > 1 {
-				twins[i] = cloud.Map(candidates[identity], func(j int) string { return live[j].ID })
+				twins[i] = lists.Map(candidates[identity], func(j int) string { return live[j].ID })
 			}
 			delete(candidates, identity)
 		}
@@ -220,7 +221,7 @@ func refusals(key engine.Key, err error) []*engine.Refusal {
 		return nil
 	}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		return slices.Concat(cloud.Map(joined.Unwrap(), func(e error) []*engine.Refusal { return refusals(key, e) })...)
+		return slices.Concat(lists.Map(joined.Unwrap(), func(e error) []*engine.Refusal { return refusals(key, e) })...)
 	}
 	refusal, ok := errors.AsType[*engine.Refusal](err)
 	if !ok {

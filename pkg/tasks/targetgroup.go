@@ -7,7 +7,9 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	cfnelb "github.com/awslabs/goformation/v7/cloudformation/elasticloadbalancingv2"
+	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -58,12 +60,12 @@ func (g TargetGroup) Fields() engine.Fields {
 func (g TargetGroup) ask(scope *cloud.Scope) { scope.TargetGroups = append(scope.TargetGroups, g.Name) }
 
 func (TargetGroup) Find(live *Live) []Found[TargetGroup] {
-	return cloud.Map(live.TargetGroups, func(g cloud.TargetGroup) Found[TargetGroup] {
+	return lists.Map(live.TargetGroups, func(g cloud.TargetGroup) Found[TargetGroup] {
 		drain, _ := strconv.ParseInt(g.Attributes[drainAttribute], 10, 32)
 		return found(g.TargetGroupArn, TargetGroup{
 			Meta: Meta{Name: *g.TargetGroupName, Tags: live.BalancingTags[*g.TargetGroupArn]},
-			VPC:  live.ref(g.VpcId), Protocol: string(g.Protocol), Port: deref(g.Port),
-			HealthPath:   choose(g.HealthCheckProtocol == elbtypes.ProtocolEnumTcp, "", deref(g.HealthCheckPath)),
+			VPC:  live.ref(g.VpcId), Protocol: string(g.Protocol), Port: lo.FromPtr(g.Port),
+			HealthPath:   lo.Ternary(g.HealthCheckProtocol == elbtypes.ProtocolEnumTcp, "", lo.FromPtr(g.HealthCheckPath)),
 			DrainSeconds: int32(drain), CloseDrained: g.Attributes[closeAttribute] == "true",
 		})
 	})
@@ -71,7 +73,7 @@ func (TargetGroup) Find(live *Live) []Found[TargetGroup] {
 
 func (TargetGroup) CheckChanges(Change[TargetGroup]) error { return nil }
 
-func (g TargetGroup) healthProtocol() string { return choose(g.HealthPath == "", "TCP", "HTTPS") }
+func (g TargetGroup) healthProtocol() string { return lo.Ternary(g.HealthPath == "", "TCP", "HTTPS") }
 
 func (g TargetGroup) attributes() tags.Set {
 	return tags.Set{drainAttribute: decimal(g.DrainSeconds), closeAttribute: strconv.FormatBool(g.CloseDrained)}
@@ -82,7 +84,7 @@ func (g TargetGroup) RenderDirect(ctx context.Context, t *direct.Target, c Chang
 	if !c.Exists {
 		out, err := t.ELB.CreateTargetGroup(ctx, &elb.CreateTargetGroupInput{
 			Name: &g.Name, VpcId: t.ID(g.VPC), Protocol: elbtypes.ProtocolEnum(g.Protocol), Port: &g.Port, Tags: direct.ELBTags(g.Tags),
-			HealthCheckProtocol: elbtypes.ProtocolEnum(g.healthProtocol()), HealthCheckPath: optional(g.HealthPath),
+			HealthCheckProtocol: elbtypes.ProtocolEnum(g.healthProtocol()), HealthCheckPath: lo.EmptyableToPtr(g.HealthPath),
 			HealthCheckIntervalSeconds: new(healthInterval), HealthyThresholdCount: new(healthThreshold), UnhealthyThresholdCount: new(healthThreshold),
 		})
 		if err != nil {
@@ -93,7 +95,7 @@ func (g TargetGroup) RenderDirect(ctx context.Context, t *direct.Target, c Chang
 	var w writes
 	w.when(c.Exists && c.Touches("healthPath"), func() error {
 		return cloud.Err(t.ELB.ModifyTargetGroup(ctx, &elb.ModifyTargetGroupInput{
-			TargetGroupArn: arn, HealthCheckProtocol: elbtypes.ProtocolEnum(g.healthProtocol()), HealthCheckPath: optional(g.HealthPath),
+			TargetGroupArn: arn, HealthCheckProtocol: elbtypes.ProtocolEnum(g.healthProtocol()), HealthCheckPath: lo.EmptyableToPtr(g.HealthPath),
 		}))
 	})
 	w.when(c.Touches("drainSeconds", "closeDrained"), func() error {
@@ -127,7 +129,7 @@ func (g TargetGroup) RenderTerraform(f *terraform.File) error {
 func (g TargetGroup) RenderCloudFormation(t *cloudformation.Template) error {
 	return t.Add(&cfnelb.TargetGroup{
 		Name: &g.Name, VpcId: new(t.Ref(g.VPC)), Protocol: &g.Protocol, Port: integer(g.Port), Tags: cloudformation.Tags(g.Tags),
-		HealthCheckProtocol: new(g.healthProtocol()), HealthCheckPath: optional(g.HealthPath),
+		HealthCheckProtocol: new(g.healthProtocol()), HealthCheckPath: lo.EmptyableToPtr(g.HealthPath),
 		HealthCheckIntervalSeconds: integer(healthInterval), HealthyThresholdCount: integer(healthThreshold), UnhealthyThresholdCount: integer(healthThreshold),
 		TargetGroupAttributes: tags.Convert(g.attributes(), func(key, value string) cfnelb.TargetGroup_TargetGroupAttribute {
 			return cfnelb.TargetGroup_TargetGroupAttribute{Key: &key, Value: &value}

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -50,7 +51,7 @@ func (v VPC) Fields() engine.Fields {
 func (VPC) Find(live *Live) []Found[VPC] {
 	return collect(live.VPCs, func(vpc cloud.VPC) (Found[VPC], bool) {
 		meta, ok := live.only(vpc.VpcId, vpc.Tags)
-		options := choose(deref(vpc.DhcpOptionsId) == noDHCPOptions, nil, vpc.DhcpOptionsId)
+		options := lo.Ternary(lo.FromPtr(vpc.DhcpOptionsId) == noDHCPOptions, nil, vpc.DhcpOptionsId)
 		f := found(vpc.VpcId, VPC{meta, *vpc.CidrBlock, ipv6Range(vpc.Vpc) != "", vpc.DNSSupport, vpc.DNSHostnames, live.ref(options)})
 		f.Attrs = engine.Attrs{engine.IPv6Range: ipv6Range(vpc.Vpc)}
 		return f, ok
@@ -59,8 +60,8 @@ func (VPC) Find(live *Live) []Found[VPC] {
 
 func ipv6Range(vpc ec2types.Vpc) string {
 	for _, block := range vpc.Ipv6CidrBlockAssociationSet {
-		if deref(block.Ipv6CidrBlockState).State == ec2types.VpcCidrBlockStateCodeAssociated {
-			return deref(block.Ipv6CidrBlock)
+		if lo.FromPtr(block.Ipv6CidrBlockState).State == ec2types.VpcCidrBlockStateCodeAssociated {
+			return lo.FromPtr(block.Ipv6CidrBlock)
 		}
 	}
 	return ""

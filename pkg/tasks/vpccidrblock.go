@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -40,7 +41,7 @@ func (v VPCCIDRBlock) claims() []string     { return []string{claim("range", v.V
 func (VPCCIDRBlock) Find(live *Live) (list []Found[VPCCIDRBlock]) {
 	for _, vpc := range live.VPCs {
 		list = append(list, collect(vpc.CidrBlockAssociationSet, func(block ec2types.VpcCidrBlockAssociation) (Found[VPCCIDRBlock], bool) {
-			state := deref(block.CidrBlockState).State
+			state := lo.FromPtr(block.CidrBlockState).State
 			f := found(block.AssociationId, VPCCIDRBlock{Meta{Name: *block.CidrBlock}, live.ref(vpc.VpcId), *block.CidrBlock})
 			f.Pending = state == ec2types.VpcCidrBlockStateCodeAssociating
 			return f, f.Actual.VPC.IsTask() && *block.CidrBlock != *vpc.CidrBlock && (f.Pending || state == ec2types.VpcCidrBlockStateCodeAssociated)
@@ -59,7 +60,7 @@ func (v VPCCIDRBlock) RenderDirect(ctx context.Context, t *direct.Target, c Chan
 	}
 	return nil, awaitVPC(ctx, t, *t.ID(v.VPC), "the range", func(vpc ec2types.Vpc) bool {
 		return slices.ContainsFunc(vpc.CidrBlockAssociationSet, func(block ec2types.VpcCidrBlockAssociation) bool {
-			return *block.CidrBlock == v.CIDR && deref(block.CidrBlockState).State == ec2types.VpcCidrBlockStateCodeAssociated
+			return *block.CidrBlock == v.CIDR && lo.FromPtr(block.CidrBlockState).State == ec2types.VpcCidrBlockStateCodeAssociated
 		})
 	})
 }

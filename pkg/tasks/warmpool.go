@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	cfnasg "github.com/awslabs/goformation/v7/cloudformation/autoscaling"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
@@ -31,7 +32,7 @@ func (p *WarmPool) fields() engine.Fields {
 	return engine.Fields{
 		engine.Number("warmPool.minSize", p.MinSize),
 		engine.Number("warmPool.maxSize", p.MaxSize),
-		engine.Text("warmPool.state", choose(p.deleting, "deleting", "")),
+		engine.Text("warmPool.state", lo.Ternary(p.deleting, "deleting", "")),
 	}
 }
 
@@ -39,7 +40,7 @@ func findWarmPool(pool *asgtypes.WarmPoolConfiguration) *WarmPool {
 	if pool == nil {
 		return nil
 	}
-	return &WarmPool{deref(pool.MinSize), *cmp.Or(pool.MaxGroupPreparedCapacity, new(int32(-1))), pool.Status == asgtypes.WarmPoolStatusPendingDelete}
+	return &WarmPool{lo.FromPtr(pool.MinSize), *cmp.Or(pool.MaxGroupPreparedCapacity, new(int32(-1))), pool.Status == asgtypes.WarmPoolStatusPendingDelete}
 }
 
 func (p *WarmPool) put(ctx context.Context, t *direct.Target, group string) error {

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 )
 
@@ -230,7 +230,7 @@ func (s Stack) DeployCommand(region, path string) string {
 		command += ` --s3-bucket "${BUCKET:?}"`
 	}
 	if len(s.Parameters) > 0 {
-		command += " --parameter-overrides " + strings.Join(cloud.Map(s.Parameters, func(name string) string {
+		command += " --parameter-overrides " + strings.Join(lists.Map(s.Parameters, func(name string) string {
 			return fmt.Sprintf(`%s="${%s:?}"`, name, strings.ToUpper(name))
 		}), " ")
 	}

@@ -17,7 +17,7 @@ import (
 
 	cfntags "github.com/awslabs/goformation/v7/cloudformation/tags"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
 )
@@ -116,7 +116,7 @@ func Document(field, text string) (json.RawMessage, error) {
 var word = regexp.MustCompile(`[A-Za-z0-9]+`)
 
 func camel(name string) string {
-	return strings.Join(cloud.Map(word.FindAllString(name, -1), func(w string) string { return strings.ToUpper(w[:1]) + w[1:] }), "")
+	return strings.Join(lists.Map(word.FindAllString(name, -1), func(w string) string { return strings.ToUpper(w[:1]) + w[1:] }), "")
 }
 
 // LogicalID depends on the key alone. Its digest keeps apart names that differ only in punctuation.
@@ -200,7 +200,7 @@ func (t *Template) Attr(ref engine.Ref, attr engine.Attr) string {
 func (t *Template) Ref(ref engine.Ref) string { return t.Attr(ref, engine.ID) }
 
 // Refs returns the id of each.
-func (t *Template) Refs(refs []engine.Ref) []string { return cloud.Map(refs, t.Ref) }
+func (t *Template) Refs(refs []engine.Ref) []string { return lists.Map(refs, t.Ref) }
 
 // Self returns the id of the current task's main resource.
 func (t *Template) Self() string { return t.Ref(engine.Ref{Key: t.current.key}) }
@@ -238,6 +238,5 @@ func (t *Template) dependsOn(r *resource, local func(*task) bool) []string {
 			ids = append(ids, other.logicalID)
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return lists.Distinct(ids)
 }

@@ -15,6 +15,7 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/tags"
 )
@@ -119,7 +120,7 @@ func send(ctx context.Context, pass tagPass, batch []TagEdit, failed []error) {
 	}
 }
 
-func ids(batch []TagEdit) []string { return cloud.Map(batch, func(e TagEdit) string { return e.ID }) }
+func ids(batch []TagEdit) []string { return lists.Map(batch, func(e TagEdit) string { return e.ID }) }
 
 type removal struct{ *Target }
 
@@ -131,11 +132,11 @@ func (t removal) call(ctx context.Context, batch []TagEdit) error {
 	edit := batch[0]
 	switch edit.Service {
 	case tags.EC2:
-		keys := cloud.Map(edit.Remove, func(key string) ec2types.Tag { return ec2types.Tag{Key: &key} })
+		keys := lists.Map(edit.Remove, func(key string) ec2types.Tag { return ec2types.Tag{Key: &key} })
 		return cloud.Err(t.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: ids(batch), Tags: keys}))
 	case tags.AutoScaling:
 		return inGroupCalls(batch, func(e TagEdit) []asgtypes.Tag {
-			return cloud.Map(e.Remove, func(key string) asgtypes.Tag { return groupTag(e.ID, key) })
+			return lists.Map(e.Remove, func(key string) asgtypes.Tag { return groupTag(e.ID, key) })
 		}, func(list []asgtypes.Tag) error {
 			return cloud.Err(t.AutoScaling.DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: list}))
 		})
@@ -176,7 +177,7 @@ func (t putting) call(ctx context.Context, batch []TagEdit) error {
 }
 
 func inGroupCalls(batch []TagEdit, list func(TagEdit) []asgtypes.Tag, call func([]asgtypes.Tag) error) error {
-	for chunk := range slices.Chunk(slices.Concat(cloud.Map(batch, list)...), GroupTagBatch) {
+	for chunk := range slices.Chunk(slices.Concat(lists.Map(batch, list)...), GroupTagBatch) {
 		if err := call(chunk); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"sync"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 )
@@ -54,5 +55,5 @@ func (t *Target) ID(ref engine.Ref) *string {
 
 // IDs returns the id of each.
 func (t *Target) IDs(refs []engine.Ref) []string {
-	return cloud.Map(refs, func(ref engine.Ref) string { return t.Attr(ref, engine.ID) })
+	return lists.Map(refs, func(ref engine.Ref) string { return t.Attr(ref, engine.ID) })
 }

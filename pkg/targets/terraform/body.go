@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 )
 
@@ -68,7 +68,7 @@ func (b Body) Bool(name string, value bool) { b.body.SetAttributeValue(name, cty
 
 // Strings sets a list, even an empty one.
 func (b Body) Strings(name string, values []string) {
-	b.body.SetAttributeRaw(name, hclwrite.TokensForTuple(cloud.Map(values, text)))
+	b.body.SetAttributeRaw(name, hclwrite.TokensForTuple(lists.Map(values, text)))
 }
 
 // Map sets a map. Its keys are quoted, so that none reads as a keyword.
@@ -104,7 +104,7 @@ func (b Body) Ref(name string, ref engine.Ref) { b.Attr(name, ref, engine.ID) }
 
 // Refs sets a list of ids, even an empty one.
 func (b Body) Refs(name string, refs []engine.Ref) {
-	b.body.SetAttributeRaw(name, hclwrite.TokensForTuple(cloud.Map(refs, func(ref engine.Ref) hclwrite.Tokens { return b.reference(ref, engine.ID) })))
+	b.body.SetAttributeRaw(name, hclwrite.TokensForTuple(lists.Map(refs, func(ref engine.Ref) hclwrite.Tokens { return b.reference(ref, engine.ID) })))
 }
 
 // Traversal sets an argument to something that no task declares.
@@ -137,7 +137,7 @@ func (b Body) IgnoreChanges(argument string) {
 func (b Body) Protect(key engine.Key, arguments ...string) {
 	lifecycle := b.Block("lifecycle")
 	lifecycle.Bool("prevent_destroy", true)
-	lifecycle.body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(cloud.Map(arguments, hclwrite.TokensForIdentifier)))
+	lifecycle.body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(lists.Map(arguments, hclwrite.TokensForIdentifier)))
 	b.file.mu.Lock()
 	defer b.file.mu.Unlock()
 	b.file.protected = append(b.file.protected, strings.Join(b.file.addresses[key], "."))

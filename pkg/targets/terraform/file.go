@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 )
 
@@ -150,7 +150,7 @@ const guardComment = "# Fails any plan in which a volume that holds data has lef
 // It stands in every module, so that it is there when the last such resource leaves.
 func (f *File) guard(b Body) {
 	slices.Sort(f.protected)
-	b.body.SetAttributeRaw("for_each", hclwrite.TokensForFunctionCall("toset", hclwrite.TokensForTuple(cloud.Map(f.protected, text))))
+	b.body.SetAttributeRaw("for_each", hclwrite.TokensForFunctionCall("toset", hclwrite.TokensForTuple(lists.Map(f.protected, text))))
 	b.Block("lifecycle").Bool("prevent_destroy", true)
 }
 

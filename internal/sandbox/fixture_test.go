@@ -26,8 +26,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/cloud/sandbox"
 )
 
 const image = "ami-0f3caa1cf4417e51b" // moto knows it too
@@ -139,7 +140,7 @@ func sameSet(f *fixture, what string, got []string, want ...string) {
 	}
 }
 
-func each[T any](list []T, text func(T) string) []string { return cloud.Map(list, text) }
+func each[T any](list []T, text func(T) string) []string { return lists.Map(list, text) }
 
 func where(name string, values ...string) []types.Filter {
 	return []types.Filter{{Name: &name, Values: values}}

@@ -23,7 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/sandbox"
 )
 
 func open(t *testing.T, dir string) *fixture {

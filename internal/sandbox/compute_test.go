@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/sandbox"
 )
 
 // setFields reduces one of the SDK's structs to the fields that have a value.

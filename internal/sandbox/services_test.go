@@ -20,7 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/sandbox"
 )
 
 const (

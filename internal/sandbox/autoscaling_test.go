@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/upup/upup/pkg/cloud/sandbox"
+	"github.com/upup/upup/internal/sandbox"
 )
 
 func groupTags(propagate bool, pairs ...string) (list []types.Tag) {

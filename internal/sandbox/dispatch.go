@@ -15,6 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/upup/upup/pkg/cloud/limits"
 )
 
 // An operation is the handler of one SDK call, with its types erased.
@@ -35,10 +37,7 @@ var (
 func on[In, Out any](handle func(*request, *In) (*Out, error)) {
 	input := reflect.TypeFor[In]()
 	service, name := strings.TrimSuffix(path.Base(input.PkgPath()), "v2"), strings.TrimSuffix(input.Name(), "Input")
-	op := &operation{action: service + ":" + name, write: true, newInput: func() any { return new(In) }}
-	for _, verb := range []string{"Describe", "Get", "Head", "List"} {
-		op.write = op.write && !strings.HasPrefix(name, verb)
-	}
+	op := &operation{action: service + ":" + name, write: !limits.IsRead(name), newInput: func() any { return new(In) }}
 	op.handle = func(r *request, in any) (any, error) {
 		out, err := handle(r, deepCopy(in.(*In)))
 		if err != nil {
