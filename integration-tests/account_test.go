@@ -27,6 +27,9 @@ import (
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/tags"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
+	iamtasks "github.com/upup/upup/pkg/tasks/iam"
 )
 
 // An account is read back with plain SDK calls and none of the product's Find. It maps "kind name" to the
@@ -56,9 +59,9 @@ func (w *world) read() account {
 		items = append(items, item{key, value})
 	}
 	tagged := func(kind string, id *string, list []ec2types.Tag, value any) {
-		add(kind, id, cloud.EC2Tags(list)["Name"], value)
+		add(kind, id, ec2tasks.TagSet(list)["Name"], value)
 	}
-	ctx, c := w.ctx, w.ec2()
+	ctx, c := w.ctx, w.EC2
 
 	for _, v := range ok(c.DescribeVpcs(ctx, nil)).Vpcs {
 		attribute := func(name ec2types.VpcAttributeName) *ec2.DescribeVpcAttributeOutput {
@@ -82,7 +85,7 @@ func (w *world) read() account {
 		tagged("subnet", v.SubnetId, v.Tags, v)
 	}
 	for _, v := range ok(c.DescribeRouteTables(ctx, nil)).RouteTables {
-		add("table", v.RouteTableId, cmp.Or(cloud.EC2Tags(v.Tags)["Name"], "main of "+names[*v.VpcId]), v)
+		add("table", v.RouteTableId, cmp.Or(ec2tasks.TagSet(v.Tags)["Name"], "main of "+names[*v.VpcId]), v)
 	}
 	for _, v := range ok(c.DescribeAddresses(ctx, nil)).Addresses {
 		tagged("address", v.AllocationId, v.Tags, v)
@@ -106,7 +109,7 @@ func (w *world) read() account {
 		add("key", nil, *v.KeyName, v)
 	}
 	for _, v := range ok(c.DescribeVolumes(ctx, nil)).Volumes {
-		if set := cloud.EC2Tags(v.Tags); len(v.Attachments) == 0 && set[tags.GroupKey] == "" {
+		if set := ec2tasks.TagSet(v.Tags); len(v.Attachments) == 0 && set[tags.GroupKey] == "" {
 			v.KmsKeyId = nil // Each account has its own default key.
 			tagged("volume", v.VolumeId, v.Tags, v)
 		}
@@ -118,7 +121,7 @@ func (w *world) read() account {
 			Data *ec2types.ResponseLaunchTemplateData
 		}{v, latest.LaunchTemplateVersions[0].LaunchTemplateData})
 	}
-	for _, v := range ok(w.ListGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{})) {
+	for _, v := range ok(asgtasks.ListGroups(ctx, w.Clients, &autoscaling.DescribeAutoScalingGroupsInput{})) {
 		hooks := ok(w.AutoScaling.DescribeLifecycleHooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: v.AutoScalingGroupName}))
 		v.DesiredCapacity, v.WarmPoolSize = nil, nil // These are the autoscaler's.
 		add("group", nil, *v.AutoScalingGroupName, struct {
@@ -195,7 +198,7 @@ func (w *world) readIdentity(add adder) {
 	}
 	document := func(encoded *string) json.RawMessage { return json.RawMessage(ok(url.PathUnescape(*encoded))) }
 	for _, cluster := range clusters {
-		for _, name := range model.Scope(cluster).Roles {
+		for _, name := range model.RoleNames(cluster) {
 			if p, err := w.IAM.GetInstanceProfile(w.ctx, &iam.GetInstanceProfileInput{InstanceProfileName: &name}); !cloud.IsGone(err) {
 				profile := ok(p, err).InstanceProfile
 				add("profile", nil, name, struct {
@@ -212,7 +215,7 @@ func (w *world) readIdentity(add adder) {
 				*iamtypes.Role
 				AssumeRolePolicyDocument json.RawMessage
 				Attached                 []string
-			}{role, document(role.AssumeRolePolicyDocument), ok(w.AttachedPolicies(w.ctx, name))})
+			}{role, document(role.AssumeRolePolicyDocument), ok(iamtasks.AttachedPolicies(w.ctx, w.Clients, name))})
 			for _, policy := range ok(w.IAM.ListRolePolicies(w.ctx, &iam.ListRolePoliciesInput{RoleName: &name})).PolicyNames {
 				add("policy", nil, name+" "+policy, document(ok(w.IAM.GetRolePolicy(w.ctx, &iam.GetRolePolicyInput{RoleName: &name, PolicyName: &policy})).PolicyDocument))
 			}
@@ -300,25 +303,25 @@ func (a account) since(earlier account) account {
 // machineTags returns the tags of every live instance of a cluster, and of each volume and interface attached to one, by id.
 func (w *world) machineTags() map[string]tags.Set {
 	all := map[string]tags.Set{}
-	alive := []ec2types.Filter{cloud.Filter("instance-state-name", "pending", "running", "stopped")}
+	alive := []ec2types.Filter{ec2tasks.Filter("instance-state-name", "pending", "running", "stopped")}
 	for pages := ec2.NewDescribeInstancesPaginator(w.EC2, &ec2.DescribeInstancesInput{Filters: alive}); pages.HasMorePages(); {
 		for _, reservation := range ok(pages.NextPage(w.ctx)).Reservations {
 			for _, instance := range reservation.Instances {
-				all[*instance.InstanceId] = cloud.EC2Tags(instance.Tags)
+				all[*instance.InstanceId] = ec2tasks.TagSet(instance.Tags)
 			}
 		}
 	}
 	for pages := ec2.NewDescribeVolumesPaginator(w.EC2, nil); pages.HasMorePages(); {
 		for _, v := range ok(pages.NextPage(w.ctx)).Volumes {
 			if len(v.Attachments) > 0 && all[*v.Attachments[0].InstanceId] != nil {
-				all[*v.VolumeId] = cloud.EC2Tags(v.Tags)
+				all[*v.VolumeId] = ec2tasks.TagSet(v.Tags)
 			}
 		}
 	}
 	for pages := ec2.NewDescribeNetworkInterfacesPaginator(w.EC2, nil); pages.HasMorePages(); {
 		for _, nic := range ok(pages.NextPage(w.ctx)).NetworkInterfaces {
 			if nic.Attachment != nil && all[aws.ToString(nic.Attachment.InstanceId)] != nil {
-				all[*nic.NetworkInterfaceId] = cloud.EC2Tags(nic.TagSet)
+				all[*nic.NetworkInterfaceId] = ec2tasks.TagSet(nic.TagSet)
 			}
 		}
 	}

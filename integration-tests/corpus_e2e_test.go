@@ -110,9 +110,9 @@ func (w wire) seedOne(name, vpc string) string {
 	case prefix == "eipalloc":
 		return *ok(w.EC2.AllocateAddress(w.ctx, &ec2.AllocateAddressInput{})).AllocationId
 	case prefix == "tgw":
-		return *ok(w.ec2().CreateTransitGateway(w.ctx, &ec2.CreateTransitGatewayInput{})).TransitGateway.TransitGatewayId
+		return *ok(w.EC2.CreateTransitGateway(w.ctx, &ec2.CreateTransitGatewayInput{})).TransitGateway.TransitGatewayId
 	case prefix == "pl":
-		return *ok(w.ec2().CreateManagedPrefixList(w.ctx, &ec2.CreateManagedPrefixListInput{
+		return *ok(w.EC2.CreateManagedPrefixList(w.ctx, &ec2.CreateManagedPrefixListInput{
 			PrefixListName: &name, AddressFamily: new("IPv4"), MaxEntries: new(int32(1)), Entries: []ec2types.AddPrefixListEntry{{Cidr: new("192.0.2.0/24")}},
 		})).PrefixList.PrefixListId
 	case prefix == "instance":

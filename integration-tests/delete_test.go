@@ -19,7 +19,7 @@ import (
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"
-	"github.com/upup/upup/pkg/targets/direct"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 func TestDeleteLeavesTheAccountAsItWas(t *testing.T) {
@@ -31,7 +31,7 @@ func TestDeleteLeavesTheAccountAsItWas(t *testing.T) {
 		w.seedRole("bastions." + clusterName)
 		ok(w.EC2.CreateVolume(w.ctx, &ec2.CreateVolumeInput{
 			AvailabilityZone: new("us-east-1a"), Size: new(int32(1)),
-			TagSpecifications: direct.TagAtCreation("volume", tags.Set{"Name": "claim", tags.OwnershipKey(clusterName): "owned"}),
+			TagSpecifications: ec2tasks.TagAtCreation("volume", tags.Set{"Name": "claim", tags.OwnershipKey(clusterName): "owned"}),
 		}))
 		before, machines := w.read(), w.machineTags()
 
@@ -66,8 +66,8 @@ func TestDeleteNamesABlockerAndResumes(t *testing.T) {
 		before := w.read()
 		w.apply(public())
 		subnet := strings.Split(*w.group("nodes").VPCZoneIdentifier, ",")[0]
-		nic := ok(w.ec2().CreateNetworkInterface(w.ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: &subnet, Description: new("a database")})).NetworkInterface
-		peering := ok(w.ec2().CreateVpcPeeringConnection(w.ctx, &ec2.CreateVpcPeeringConnectionInput{VpcId: nic.VpcId, PeerVpcId: &theirs})).VpcPeeringConnection.VpcPeeringConnectionId
+		nic := ok(w.EC2.CreateNetworkInterface(w.ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: &subnet, Description: new("a database")})).NetworkInterface
+		peering := ok(w.EC2.CreateVpcPeeringConnection(w.ctx, &ec2.CreateVpcPeeringConnectionInput{VpcId: nic.VpcId, PeerVpcId: &theirs})).VpcPeeringConnection.VpcPeeringConnectionId
 
 		start := time.Now()
 		result, err := w.delete(clusterName, true)
@@ -76,11 +76,11 @@ func TestDeleteNamesABlockerAndResumes(t *testing.T) {
 		if took := time.Since(start); took > time.Minute {
 			w.t.Errorf("a blocker was waited for: %s", took)
 		}
-		ok(w.ec2().DeleteNetworkInterface(w.ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: nic.NetworkInterfaceId}))
+		ok(w.EC2.DeleteNetworkInterface(w.ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: nic.NetworkInterfaceId}))
 		result, err = w.delete(clusterName, true)
 		w.says(err, "incomplete")
 		contains(w.t, outcomeText(result), *peering)
-		ok(w.ec2().DeleteVpcPeeringConnection(w.ctx, &ec2.DeleteVpcPeeringConnectionInput{VpcPeeringConnectionId: peering}))
+		ok(w.EC2.DeleteVpcPeeringConnection(w.ctx, &ec2.DeleteVpcPeeringConnectionInput{VpcPeeringConnectionId: peering}))
 		w.must(w.delete(clusterName, true))
 		equal(w.t, "the account", w.read(), before)
 	})
@@ -159,7 +159,7 @@ func TestPruningWaitsForTheRestAndSparesWhatIsInUse(t *testing.T) {
 func TestAccessThatLeavesTheManifestIsRevokedAtOnce(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.apply(public())
-		nodes := ok(w.ListSecurityGroups(w.ctx, cloud.Filter("group-name", "nodes."+clusterName)))[0].GroupId
+		nodes := ok(w.EC2.DescribeSecurityGroups(w.ctx, &ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{ec2tasks.Filter("group-name", "nodes."+clusterName)}})).SecurityGroups[0].GroupId
 		ok(w.EC2.AuthorizeSecurityGroupIngress(w.ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: nodes, IpPermissions: []ec2types.IpPermission{
 			{IpProtocol: new("tcp"), FromPort: new(int32(80)), ToPort: new(int32(80)), IpRanges: []ec2types.IpRange{{CidrIp: new("203.0.113.0/24")}}},
 		}}))

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
@@ -134,7 +135,7 @@ func TestAnExistingNATGatewayIsUsedAndLeftAlone(t *testing.T) {
 		address := ok(w.EC2.AllocateAddress(w.ctx, &ec2.AllocateAddressInput{})).AllocationId
 		nat := *ok(w.EC2.CreateNatGateway(w.ctx, &ec2.CreateNatGatewayInput{SubnetId: &subnet, AllocationId: address})).NatGateway.NatGatewayId
 		w.apply(nodesOnly().set("{networkCIDR: null, networkID: " + vpc + ", " + subnets("{name: a, zone: us-east-1a, type: Private, cidr: 10.0.16.0/20, egress: "+nat+"}") + "}"))
-		gateways := ok(w.ListNATGateways(w.ctx))
+		gateways := ok(w.EC2.DescribeNatGateways(w.ctx, &ec2.DescribeNatGatewaysInput{Filter: []ec2types.Filter{}})).NatGateways
 		equal(t, "gateways", len(gateways), 1)
 		equal(t, "its tags", len(gateways[0].Tags), 0)
 	})

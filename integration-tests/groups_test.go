@@ -160,7 +160,7 @@ func TestOldVersionsArePruned(t *testing.T) {
 			w.must(w.update(sized(100+version), yes))
 			switch version {
 			case 3:
-				ok(w.autoscaling().SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(1))}))
+				ok(w.AutoScaling.SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(1))}))
 			case 5:
 				ok(w.AutoScaling.CreateAutoScalingGroup(w.ctx, &autoscaling.CreateAutoScalingGroupInput{
 					AutoScalingGroupName: new("theirs"), MinSize: new(int32(0)), MaxSize: new(int32(0)), VPCZoneIdentifier: w.group("nodes").VPCZoneIdentifier,
@@ -223,7 +223,7 @@ func TestOnlyOurAttachmentsAndHooksAreRemoved(t *testing.T) {
 		name := new("nodes." + clusterName)
 		ok(w.AutoScaling.AttachLoadBalancerTargetGroups(w.ctx, &autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: name, TargetGroupARNs: arns(22, 23)}))
 		ok(w.AutoScaling.PutLifecycleHook(w.ctx, &autoscaling.PutLifecycleHookInput{AutoScalingGroupName: name, LifecycleHookName: new("theirs"), LifecycleTransition: new(manifest.TransitionLaunching)}))
-		ok(w.autoscaling().SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: name, DesiredCapacity: new(int32(7))}))
+		ok(w.AutoScaling.SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: name, DesiredCapacity: new(int32(7))}))
 
 		var order []string
 		w.account.Intercept(func(call sandbox.Call, next func() error) error {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/upup/upup/pkg/plan"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/tags"
 )
 
@@ -48,7 +48,7 @@ func TestAdoptWhatKopsBuilt(t *testing.T) {
 	t.Parallel()
 	w := wired(t)
 	manifests := w.buildAsKopsDid(t)
-	before, machines := w.read(), slices.Sorted(maps.Keys(w.machineTags()))
+	before, parts := w.read(), slices.Sorted(maps.Keys(w.machineTags()))
 
 	w.zero()
 	contains(t, w.upup(1, manifests, "update", "cluster", "--yes"), "upup adopt cluster")
@@ -66,7 +66,7 @@ func TestAdoptWhatKopsBuilt(t *testing.T) {
 		equal(t, change.String(), []string{string(change.Action), string(change.Effect)}, []string{"update", "in-place"})
 	}
 	equal(t, "stale machines", w.stale(manifests), nil)
-	equal(t, "machines", slices.Sorted(maps.Keys(w.machineTags())), machines)
+	equal(t, "machines", slices.Sorted(maps.Keys(w.machineTags())), parts)
 	after := w.read()
 	for _, a := range []account{before, after} {
 		for key, resource := range a {
@@ -95,7 +95,7 @@ func TestAdoptWhatKopsBuilt(t *testing.T) {
 	now := w.machines(patched)
 	equal(t, "machines after the roll", len(now), len(old))
 	for _, m := range old {
-		equal(t, m.ID+" was replaced", !slices.ContainsFunc(now, func(n plan.Machine) bool { return n.ID == m.ID }), m.NeedsUpdate)
+		equal(t, m.ID+" was replaced", !slices.ContainsFunc(now, func(n machines.Machine) bool { return n.ID == m.ID }), m.NeedsUpdate)
 	}
 	equal(t, "stale after the roll", w.stale(patched), nil)
 	const template = "template nodes-0.built.example.com"

@@ -33,10 +33,11 @@ import (
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/plan"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // rollServer starts etcd and kube-apiserver on loopback, and returns the path of an administrator's kubeconfig.
@@ -122,8 +123,8 @@ func rollStart(t *testing.T, kubeconfig string, d draft) *rollCluster {
 }
 
 func (c *rollCluster) ids(group string) (ids []string) {
-	for _, instance := range ok(c.ReadMachines(c.ctx, tags.ClusterKey, clusterName)).Instances {
-		if group == "" || cloud.EC2Tags(instance.Tags)[tags.GroupKey] == group {
+	for _, instance := range ok(ec2tasks.ReadMachines(c.ctx, c.Clients, tags.ClusterKey, clusterName)).Instances {
+		if group == "" || ec2tasks.TagSet(instance.Tags)[tags.GroupKey] == group {
 			ids = append(ids, *instance.InstanceId)
 		}
 	}
@@ -298,7 +299,7 @@ func TestRollOnKubernetes(t *testing.T) {
 				return
 			}
 			ok(c.roll(edited, 0))
-			states := lists.Map(c.machines(edited), func(m plan.Machine) string { return m.State + strings.Join(m.Reasons, ",") })
+			states := lists.Map(c.machines(edited), func(m machines.Machine) string { return m.State + strings.Join(m.Reasons, ",") })
 			equal(t, fmt.Sprintf("machines after a kill at write %d", n), states, []string{"InService", "InService", "InService"})
 			equal(t, "machines ever launched", len(c.joined), 6)
 			c.clean()

@@ -17,12 +17,13 @@ import (
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/model"
-	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
-	"github.com/upup/upup/pkg/targets/direct"
 	"github.com/upup/upup/pkg/tasks"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
+	"github.com/upup/upup/pkg/tasks/kinds"
 )
 
 func TestTagEditReachesEveryMachineAndReplacesNone(t *testing.T) {
@@ -42,7 +43,7 @@ func TestTagEditReachesEveryMachineAndReplacesNone(t *testing.T) {
 		equal(w.t, "stale machines", w.stale(d), nil)
 
 		// A machine launched from now on needs no retagging.
-		ok(w.autoscaling().SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(3))}))
+		ok(w.AutoScaling.SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(3))}))
 		w.machinesHave(len(before)+4, tags.Set{"team": "b", "added": "", "stale": absent})
 		equal(w.t, "changes after the autoscaler's", changed(w.plan(d)), nil)
 	})
@@ -85,7 +86,7 @@ func TestEveryTaggableKindHasTheClustersTagsInEveryTarget(t *testing.T) {
 		d := w.seedEKS(everything()).group("nodes", "suspendProcesses: null")
 		before := w.read()
 		m := ok(model.Build(ok(loadCluster(d)), model.Inputs{}))
-		for _, kind := range tasks.Kinds() {
+		for _, kind := range kinds.All() {
 			if !slices.ContainsFunc(m.All(), func(r tasks.Resource) bool { return r.Kind() == kind }) && kind.Terraform != "" {
 				t.Errorf("the cluster that should have every kind has no %s", kind.Name)
 			}
@@ -130,7 +131,7 @@ func TestTagDriftIsMended(t *testing.T) {
 		w.tag(tags.Set{"Name": "renamed by hand"}, subnet)
 
 		p := w.apply(d)
-		equal(w.t, "kinds changed", lists.Map(p.Changes, func(c engine.Change) string { return c.Kind }), []string{"Subnet", plan.MachinesKind})
+		equal(w.t, "kinds changed", lists.Map(p.Changes, func(c engine.Change) string { return c.Kind }), []string{"Subnet", machines.Kind})
 		w.machinesHave(6, tags.Set{"team": "a", tags.OwnershipKey(clusterName): "owned"})
 	})
 }
@@ -141,20 +142,20 @@ func TestOnlyTheMachinesOwnPartsAreTagged(t *testing.T) {
 		w.apply(d)
 		group := w.group("nodes")
 		running, stopped := group.Instances[0], group.Instances[1]
-		ok(w.ec2().StopInstances(w.ctx, &ec2.StopInstancesInput{InstanceIds: []string{*stopped.InstanceId}}))
-		theirs := direct.TagAtCreation("volume", tags.Set{tags.OwnershipKey(clusterName): "owned", "stale": "theirs"})
+		ok(w.EC2.StopInstances(w.ctx, &ec2.StopInstancesInput{InstanceIds: []string{*stopped.InstanceId}}))
+		theirs := ec2tasks.TagAtCreation("volume", tags.Set{tags.OwnershipKey(clusterName): "owned", "stale": "theirs"})
 		claim := ok(w.EC2.CreateVolume(w.ctx, &ec2.CreateVolumeInput{AvailabilityZone: running.AvailabilityZone, Size: new(int32(1)), TagSpecifications: theirs})).VolumeId
-		ok(w.ec2().AttachVolume(w.ctx, &ec2.AttachVolumeInput{VolumeId: claim, InstanceId: running.InstanceId, Device: new("/dev/xvdba")}))
+		ok(w.EC2.AttachVolume(w.ctx, &ec2.AttachVolumeInput{VolumeId: claim, InstanceId: running.InstanceId, Device: new("/dev/xvdba")}))
 		subnet := ok(w.EC2.DescribeInstances(w.ctx, &ec2.DescribeInstancesInput{InstanceIds: []string{*running.InstanceId}})).Reservations[0].Instances[0].SubnetId
-		nic := ok(w.ec2().CreateNetworkInterface(w.ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: subnet})).NetworkInterface.NetworkInterfaceId
-		ok(w.ec2().AttachNetworkInterface(w.ctx, &ec2.AttachNetworkInterfaceInput{NetworkInterfaceId: nic, InstanceId: running.InstanceId, DeviceIndex: new(int32(1))}))
+		nic := ok(w.EC2.CreateNetworkInterface(w.ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: subnet})).NetworkInterface.NetworkInterfaceId
+		ok(w.EC2.AttachNetworkInterface(w.ctx, &ec2.AttachNetworkInterfaceInput{NetworkInterfaceId: nic, InstanceId: running.InstanceId, DeviceIndex: new(int32(1))}))
 
 		d = d.set("cloudLabels: {team: b}")
 		w.apply(d)
 		w.machinesHave(3*4, tags.Set{"team": "b", "stale": absent}, *claim, *nic)
 		equal(t, "the claim's tags", w.machineTags()[*claim], tags.Set{tags.OwnershipKey(clusterName): "owned", "stale": "theirs"})
 		equal(t, "the second interface's tags", w.machineTags()[*nic], nil)
-		equal(t, "states", slices.Sorted(slices.Values(lists.Map(w.machines(d), func(m plan.Machine) string { return m.State }))), []string{"InService", "InService", plan.Warm})
+		equal(t, "states", slices.Sorted(slices.Values(lists.Map(w.machines(d), func(m machines.Machine) string { return m.State }))), []string{"InService", "InService", machines.Warm})
 
 		// A volume that outlives its machine is still the cluster's.
 		ok(w.AutoScaling.TerminateInstanceInAutoScalingGroup(w.ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: stopped.InstanceId, ShouldDecrementDesiredCapacity: new(false)}))

@@ -1,10 +1,8 @@
 package integration
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -20,12 +18,17 @@ import (
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"
-	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/tasks"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
+	elbtasks "github.com/upup/upup/pkg/tasks/elb"
+	iamtasks "github.com/upup/upup/pkg/tasks/iam"
 )
 
 // asKopsLeavesIt turns what upup built into what kops would have: no ledgers, no record, groups on $Latest,
@@ -36,23 +39,23 @@ func (w *world) asKopsLeavesIt(userData string) {
 	if err := store.Remove(w.ctx); err != nil {
 		panic(err)
 	}
-	var edits []direct.TagEdit
 	for _, line := range w.account.Inventory() {
 		words := strings.Fields(line)
-		service := map[string]tags.Service{"role": tags.Role, "instance-profile": tags.Profile}[words[0]]
-		if strings.HasSuffix(words[1], "."+clusterName) {
-			service = cmp.Or(service, tags.AutoScaling)
-		} else if strings.HasPrefix(words[1], "arn:") {
-			service = tags.ELB
+		kind := map[string]tasks.Resource{"role": iamtasks.Role{}, "instance-profile": iamtasks.InstanceProfile{}}[words[0]]
+		switch {
+		case kind != nil:
+		case strings.HasSuffix(words[1], "."+clusterName):
+			kind = asgtasks.AutoscalingGroup{}
+		case strings.HasPrefix(words[1], "arn:"):
+			kind = elbtasks.LoadBalancer{}
+		default:
+			kind = ec2tasks.VPC{}
 		}
 		if strings.Contains(line, tags.LedgerKey) {
-			edits = append(edits, direct.TagEdit{Service: cmp.Or(service, tags.EC2), ID: words[1], Diff: tags.Diff{Remove: []string{tags.LedgerKey}}})
+			equal(w.t, "failures", kind.Kind().Tagger.Retag(w.ctx, w.Clients, []engine.TagEdit{{ID: words[1], Diff: tags.Diff{Remove: []string{tags.LedgerKey}}}}), nil)
 		}
 	}
-	if err := errors.Join(direct.New(w.Clients).Retag(w.ctx, edits)...); err != nil {
-		panic(err)
-	}
-	for _, group := range ok(w.ListGroups(w.ctx, &autoscaling.DescribeAutoScalingGroupsInput{})) {
+	for _, group := range ok(asgtasks.ListGroups(w.ctx, w.Clients, &autoscaling.DescribeAutoScalingGroupsInput{})) {
 		w.kopsWritesAVersion(*group.AutoScalingGroupName, userData)
 		ok(w.AutoScaling.UpdateAutoScalingGroup(w.ctx, &autoscaling.UpdateAutoScalingGroupInput{
 			AutoScalingGroupName: group.AutoScalingGroupName,
@@ -83,7 +86,7 @@ func (w *world) kopsWritesAVersion(template, userData string) {
 			UserData: new(base64.StdEncoding.EncodeToString([]byte(userData))), DisableApiStop: new(true),
 			BlockDeviceMappings: append(mappings, ec2types.LaunchTemplateBlockDeviceMappingRequest{DeviceName: new("/dev/sdc"), VirtualName: new("ephemeral0")}),
 			TagSpecifications: lists.Map([]ec2types.ResourceType{"instance", "volume", "network-interface"}, func(kind ec2types.ResourceType) ec2types.LaunchTemplateTagSpecificationRequest {
-				return ec2types.LaunchTemplateTagSpecificationRequest{ResourceType: kind, Tags: direct.EC2Tags(set)}
+				return ec2types.LaunchTemplateTagSpecificationRequest{ResourceType: kind, Tags: ec2tasks.Tags(set)}
 			}),
 		},
 	}))
@@ -197,9 +200,9 @@ func TestRetagMendsAClusterAPICluster(t *testing.T) {
 		_, subnet := w.seedVPC()
 		launch := func(cluster, machine string, devices ...string) string {
 			set := tags.Set{"sigs.k8s.io/cluster-api-provider-aws/cluster/" + cluster: "owned", "MachineName": machine, "old": "1"}
-			return *ok(w.ec2().RunInstances(w.ctx, &ec2.RunInstancesInput{
+			return *ok(w.EC2.RunInstances(w.ctx, &ec2.RunInstancesInput{
 				ImageId: new(image), InstanceType: "m5.large", MinCount: new(int32(1)), MaxCount: new(int32(1)), SubnetId: &subnet,
-				TagSpecifications: direct.TagAtCreation("instance", set),
+				TagSpecifications: ec2tasks.TagAtCreation("instance", set),
 				BlockDeviceMappings: lists.Map(append(devices, "/dev/xvda"), func(device string) ec2types.BlockDeviceMapping {
 					return ec2types.BlockDeviceMapping{DeviceName: &device, Ebs: &ec2types.EbsBlockDevice{VolumeSize: new(int32(20))}}
 				}),

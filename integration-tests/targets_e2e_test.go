@@ -21,8 +21,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/tags"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // ownerless leaves the owner out of every ledger.
@@ -69,7 +70,7 @@ func (w wire) deployStacks(manifests fmt.Stringer, flags ...string) (templates [
 	dir := filepath.Join(w.tb.TempDir(), "it's here")
 	stdout, _ := w.expect(0, w.upupCommand(manifests, append([]string{"update", "cluster", "--target=cloudformation", "--out", dir}, flags...)...))
 	ok(w.S3.CreateBucket(w.ctx, &s3.CreateBucketInput{Bucket: new("templates")}))
-	gateways := ok(w.EC2.DescribeInternetGateways(w.ctx, &ec2.DescribeInternetGatewaysInput{Filters: []ec2types.Filter{cloud.Filter("tag-key", "Name")}})).InternetGateways
+	gateways := ok(w.EC2.DescribeInternetGateways(w.ctx, &ec2.DescribeInternetGatewaysInput{Filters: []ec2types.Filter{ec2tasks.Filter("tag-key", "Name")}})).InternetGateways
 	for _, line := range regexp.MustCompile(`aws cloudformation deploy .*`).FindAllString(stdout, -1) {
 		cmd := w.command("", "sh", "-c", line)
 		cmd.Env = append(cmd.Env, "BUCKET=templates")
@@ -169,7 +170,7 @@ externalLoadBalancers: [{targetGroupArn: '`+targetGroup+`'}]`).
 	w.tofu(root, "init")
 	apply(full)
 
-	ok(w.autoscaling().SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(4))}))
+	ok(w.AutoScaling.SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(4))}))
 	w.tag(tags.Set{"theirs": "1", "scanner/seen": "1"}, w.tofu(root, "output", "-raw", "vpc"))
 	w.tofuIsIdle(root)
 
@@ -289,5 +290,5 @@ func TestAFleetFitsInStacks(t *testing.T) {
 	// Stacks that import from one another, and that are too large to send inline.
 	small := w.fleet("12")
 	equal(t, "stacks", len(w.deployStacks(small, "--split")), 2)
-	equal(t, "groups", len(ok(w.ListGroups(w.ctx, &autoscaling.DescribeAutoScalingGroupsInput{}))), 13)
+	equal(t, "groups", len(ok(asgtasks.ListGroups(w.ctx, w.Clients, &autoscaling.DescribeAutoScalingGroupsInput{}))), 13)
 }

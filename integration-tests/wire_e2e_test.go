@@ -145,7 +145,7 @@ func wired(t *testing.T) wire {
 
 func wireTo(t testing.TB, s *server, endpoint string) wire {
 	config := aws.Config{BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
-	return wire{&world{t: t, Clients: cloud.Connect(config, region, false), ctx: context.Background(), config: config, writes: func() int { return s.counts().Writes }}, s, t}
+	return wire{&world{t: t, clients: connect(config), ctx: context.Background(), config: config, writes: func() int { return s.counts().Writes }}, s, t}
 }
 
 // command prepares a program that can reach this server alone, from a home folder that is new each time.

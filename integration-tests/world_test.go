@@ -20,6 +20,8 @@ import (
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -27,11 +29,16 @@ import (
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/report"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
-	"github.com/upup/upup/pkg/targets/direct"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
+	ekstasks "github.com/upup/upup/pkg/tasks/eks"
+	elbtasks "github.com/upup/upup/pkg/tasks/elb"
+	iamtasks "github.com/upup/upup/pkg/tasks/iam"
 )
 
 // A failer is a test, or one case of a property test.
@@ -44,7 +51,7 @@ type failer interface {
 // A world is an account with upup pointed at it.
 type world struct {
 	t failer
-	*cloud.Clients
+	clients
 	ctx context.Context
 	// account is nil over the wire.
 	account *sandbox.Account
@@ -53,11 +60,32 @@ type world struct {
 	writes func() int
 }
 
+// clients play other tools, and read the account back.
+type clients struct {
+	*cloud.Clients
+	EC2         *ec2.Client
+	AutoScaling *autoscaling.Client
+	IAM         *iam.Client
+	ELB         *elb.Client
+	EKS         *eks.Client
+	S3          *s3.Client
+	SSM         *ssm.Client
+}
+
+func connect(config aws.Config) clients {
+	c := cloud.Connect(config, region, false)
+	config.Region = region
+	return clients{
+		c, ec2tasks.Client(c), asgtasks.Client(c), iamtasks.Client(c), elbtasks.Client(c), ekstasks.Client(c),
+		s3.NewFromConfig(config, func(o *s3.Options) { o.UsePathStyle = true }), ssm.NewFromConfig(config),
+	}
+}
+
 // onWire returns an empty account on moto. It is nil without the e2e build tag.
 var onWire func(*testing.T) *world
 
 func inSandbox(t failer, account *sandbox.Account) *world {
-	return &world{t: t, Clients: cloud.Connect(account.Config(), region, false), ctx: context.Background(), account: account, config: account.Config(), writes: account.Writes}
+	return &world{t: t, clients: connect(account.Config()), ctx: context.Background(), account: account, config: account.Config(), writes: account.Writes}
 }
 
 // sandboxed runs a test on an empty sandbox, on a clock that skips every wait.
@@ -226,7 +254,7 @@ func (w *world) render(manifests fmt.Stringer, options run.RenderOptions) (*run.
 	return w.env().Render(w.ctx, cluster, options)
 }
 
-func (w *world) machines(manifests fmt.Stringer) []plan.Machine {
+func (w *world) machines(manifests fmt.Stringer) []machines.Machine {
 	return ok(w.env().Instances(w.ctx, ok(loadCluster(manifests))))
 }
 
@@ -247,7 +275,7 @@ func changed(p *plan.Plan) []string {
 }
 
 func (w *world) group(name string) asgtypes.AutoScalingGroup {
-	return ok(w.GroupsNamed(w.ctx, name+"."+clusterName))[0]
+	return ok(asgtasks.GroupsNamed(w.ctx, w.Clients, name+"."+clusterName))[0]
 }
 
 func (w *world) versions(group string) []ec2types.LaunchTemplateVersion {
@@ -260,16 +288,12 @@ func (w *world) latest(group string) *ec2types.ResponseLaunchTemplateData {
 }
 
 func (w *world) versionsNamed(template string) []ec2types.LaunchTemplateVersion {
-	return ok(w.ListVersions(w.ctx, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: &template}))
+	return ok(ec2tasks.ListVersions(w.ctx, w.Clients, &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateName: &template}))
 }
 
 func (w *world) tag(set tags.Set, ids ...string) {
-	ok(w.EC2.CreateTags(w.ctx, &ec2.CreateTagsInput{Resources: ids, Tags: direct.EC2Tags(set)}))
+	ok(w.EC2.CreateTags(w.ctx, &ec2.CreateTagsInput{Resources: ids, Tags: ec2tasks.Tags(set)}))
 }
-
-// The clients with every call, for playing other tools.
-func (w *world) ec2() *ec2.Client                 { return w.EC2.(*ec2.Client) }
-func (w *world) autoscaling() *autoscaling.Client { return w.AutoScaling.(*autoscaling.Client) }
 
 // seedVPC makes someone else's network: 10.0.0.0/16 with an internet gateway, and 10.0.0.0/20 in us-east-1a.
 func (w *world) seedVPC() (vpc, subnet string) {
@@ -278,7 +302,7 @@ func (w *world) seedVPC() (vpc, subnet string) {
 
 func (w *world) seedNetwork(vpcRange, subnetRange string) (vpc, subnet string) {
 	named := func(resource ec2types.ResourceType) []ec2types.TagSpecification {
-		return direct.TagAtCreation(resource, tags.Set{"Name": "theirs-" + vpcRange})
+		return ec2tasks.TagAtCreation(resource, tags.Set{"Name": "theirs-" + vpcRange})
 	}
 	vpc = *ok(w.EC2.CreateVpc(w.ctx, &ec2.CreateVpcInput{CidrBlock: &vpcRange, TagSpecifications: named("vpc")})).Vpc.VpcId
 	gateway := ok(w.EC2.CreateInternetGateway(w.ctx, &ec2.CreateInternetGatewayInput{TagSpecifications: named("internet-gateway")})).InternetGateway.InternetGatewayId
@@ -307,7 +331,7 @@ func (w *world) seedRole(name string) {
 // seedEKS makes an EKS cluster, and returns the draft with its facts written out, as they must be for nodes in another VPC.
 func (w *world) seedEKS(d draft) draft {
 	_, subnet := w.seedVPC()
-	ok(w.EKS.(*eks.Client).CreateCluster(w.ctx, &eks.CreateClusterInput{
+	ok(w.EKS.CreateCluster(w.ctx, &eks.CreateClusterInput{
 		Name: new("eks"), RoleArn: new("arn:aws:iam::123456789012:role/eks"), ResourcesVpcConfig: &ekstypes.VpcConfigRequest{SubnetIds: []string{subnet}},
 		AccessConfig: &ekstypes.CreateAccessConfigRequest{AuthenticationMode: ekstypes.AuthenticationModeApi},
 	}))

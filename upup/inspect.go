@@ -34,6 +34,10 @@ func (a *app) graphCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			ordered, err := m.Ordered()
+			if err != nil {
+				return err
+			}
 			var changes []engine.Change
 			if !offline {
 				result, err := a.env().Update(cmd.Context(), cluster, run.UpdateOptions{})
@@ -42,7 +46,7 @@ func (a *app) graphCommand() *cobra.Command {
 				}
 				changes = result.Changes
 			}
-			if graph := report.NewGraph(m.Set, changes); a.output == "dot" {
+			if graph := report.NewGraph(ordered, changes); a.output == "dot" {
 				graph.DOT(a.stdout)
 			} else {
 				graph.Mermaid(a.stdout)

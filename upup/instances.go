@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/upup/upup/pkg/plan"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/report"
 )
 
@@ -24,20 +24,20 @@ func (a *app) instancesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			machines, err := a.env().Instances(cmd.Context(), cluster)
+			list, err := a.env().Instances(cmd.Context(), cluster)
 			if err != nil {
 				return err
 			}
-			a.pending = slices.ContainsFunc(machines, func(m plan.Machine) bool { return m.NeedsUpdate })
-			machines = slices.DeleteFunc(machines, func(m plan.Machine) bool { return onlyStale && !m.NeedsUpdate })
+			a.pending = slices.ContainsFunc(list, func(m machines.Machine) bool { return m.NeedsUpdate })
+			list = slices.DeleteFunc(list, func(m machines.Machine) bool { return onlyStale && !m.NeedsUpdate })
 			if a.output == formatJSON {
 				return report.JSON(a.stdout, struct {
-					Version   int            `json:"version"`
-					Instances []plan.Machine `json:"instances"`
-				}{1, machines})
+					Version   int                `json:"version"`
+					Instances []machines.Machine `json:"instances"`
+				}{1, list})
 			}
 			out := bufio.NewWriter(a.stdout)
-			report.Machines(out, machines)
+			report.Machines(out, list)
 			return out.Flush()
 		},
 	}

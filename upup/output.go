@@ -86,7 +86,7 @@ func (a *app) conclude(result run.Result, yes bool) {
 }
 
 // progress keeps one line up to date on a terminal, and otherwise prints a line for each change.
-func (a *app) progress() plan.Progress {
+func (a *app) progress() engine.Progress {
 	past := map[engine.Action]string{engine.Create: "created", engine.Update: "updated", engine.Delete: "deleted"}
 	live := isTerminal(a.stderr)
 	return func(ended, total int, change engine.Change, err error) {

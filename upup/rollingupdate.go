@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/upup/upup/pkg/plan"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/report"
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/run"
@@ -115,12 +115,12 @@ func (a *app) finishRoll(cluster string, result run.Rolled, err error, yes bool)
 		return err
 	}
 	document := struct {
-		Version   int            `json:"version"`
-		Cluster   string         `json:"cluster"`
-		Notices   []string       `json:"notices"`
-		Instances []plan.Machine `json:"instances"`
-		Replaced  []string       `json:"replaced"`
-		Error     string         `json:"error,omitempty"`
+		Version   int                `json:"version"`
+		Cluster   string             `json:"cluster"`
+		Notices   []string           `json:"notices"`
+		Instances []machines.Machine `json:"instances"`
+		Replaced  []string           `json:"replaced"`
+		Error     string             `json:"error,omitempty"`
 	}{1, cluster, result.Notices, result.Machines, append([]string{}, result.Replaced...), ""}
 	if err != nil {
 		document.Error = err.Error()

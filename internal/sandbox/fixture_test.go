@@ -22,13 +22,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/middleware"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/internal/sandbox"
-	"github.com/upup/upup/pkg/cloud"
 )
 
 const image = "ami-0f3caa1cf4417e51b" // moto knows it too
@@ -50,17 +48,10 @@ type fixture struct {
 }
 
 func connect(t *testing.T, config aws.Config, region string) *fixture {
-	c := cloud.Connect(config, region, false)
-	direct := func(stack *middleware.Stack) error { return errorOf(stack.Initialize.Remove("upup")) }
+	config.Region, config.Retryer = region, func() aws.Retryer { return aws.NopRetryer{} }
 	return &fixture{
-		T:   t,
-		ec2: ec2.New(c.EC2.(*ec2.Client).Options(), ec2.WithAPIOptions(direct)),
-		asg: autoscaling.New(c.AutoScaling.(*autoscaling.Client).Options(), autoscaling.WithAPIOptions(direct)),
-		iam: iam.New(c.IAM.(*iam.Client).Options(), iam.WithAPIOptions(direct)),
-		elb: elb.New(c.ELB.(*elb.Client).Options(), elb.WithAPIOptions(direct)),
-		eks: eks.New(c.EKS.(*eks.Client).Options(), eks.WithAPIOptions(direct)),
-		s3:  s3.New(c.S3.(*s3.Client).Options(), s3.WithAPIOptions(direct)),
-		ssm: ssm.New(c.SSM.(*ssm.Client).Options(), ssm.WithAPIOptions(direct)),
+		T: t, ec2: ec2.NewFromConfig(config), asg: autoscaling.NewFromConfig(config), iam: iam.NewFromConfig(config), elb: elb.NewFromConfig(config),
+		eks: eks.NewFromConfig(config), ssm: ssm.NewFromConfig(config), s3: s3.NewFromConfig(config, func(o *s3.Options) { o.UsePathStyle = true }),
 	}
 }
 

@@ -1,39 +1,37 @@
+// Package cloud is upup's way to AWS: clients whose calls are paced and retried as each service declares.
 package cloud
 
 import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	"github.com/aws/aws-sdk-go-v2/service/eks"
-	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
-	"github.com/aws/aws-sdk-go-v2/service/iam"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
-	"github.com/aws/smithy-go/middleware"
 	"k8s.io/klog/v2"
 )
 
 // Clients reach one region of one account.
 type Clients struct {
-	Region      string
-	EC2         EC2
-	AutoScaling AutoScaling
-	IAM         IAM
-	ELB         ELB
-	EKS         EKS
-	S3          S3
-	SSM         SSM
-	STS         STS
+	Region string
+	config aws.Config
+	pacer  *pacer
+	// byService holds each *Service's client.
+	byService sync.Map
+
+	// asking admits one caller of Identity at a time.
+	asking   chan struct{}
+	identity *Identity
 }
+
+// Connected is Clients, or anything that embeds them.
+type Connected interface{ clients() *Clients }
+
+func (c *Clients) clients() *Clients { return c }
 
 // LoadConfig reads the SDK's standard chain, and fails at once if it holds no credentials.
 // The region is for fetching credentials, where the chain names none.
@@ -65,20 +63,24 @@ func Connect(config aws.Config, region string, paced bool) *Clients {
 	config.Retryer = func() aws.Retryer { return aws.NopRetryer{} }
 	config.RetryMaxAttempts = 0
 	config.Logger = logging.LoggerFunc(func(_ logging.Classification, format string, args ...any) { klog.V(3).Infof(format, args...) })
-	calls := caller{&pacer{paced: paced, buckets: map[string]*bucket{}}}
-	config.APIOptions = append(slices.Clip(config.APIOptions), func(stack *middleware.Stack) error {
-		return stack.Initialize.Add(calls, middleware.Before)
-	})
-	return &Clients{
-		Region:      region,
-		EC2:         ec2.NewFromConfig(config),
-		AutoScaling: autoscaling.NewFromConfig(config),
-		IAM:         iam.NewFromConfig(config),
-		ELB:         elb.NewFromConfig(config),
-		EKS:         eks.NewFromConfig(config),
-		// A custom endpoint has no host name for each bucket.
-		S3:  s3.NewFromConfig(config, func(o *s3.Options) { o.UsePathStyle = o.BaseEndpoint != nil }),
-		SSM: ssm.NewFromConfig(config),
-		STS: sts.NewFromConfig(config),
+	return &Clients{Region: region, config: config, asking: make(chan struct{}, 1), pacer: &pacer{paced: paced, buckets: map[string]*bucket{}}}
+}
+
+// An Identity says whose credentials the clients have.
+type Identity struct{ Account, ARN string }
+
+var stsClient = NewClient(&Service{Name: "sts"}, sts.NewFromConfig)
+
+// Identity asks AWS once.
+func (c *Clients) Identity(ctx context.Context) (Identity, error) {
+	c.asking <- struct{}{}
+	defer func() { <-c.asking }()
+	if c.identity == nil {
+		out, err := stsClient(c).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+		if err != nil {
+			return Identity{}, fmt.Errorf("finding the AWS account: %w", err)
+		}
+		c.identity = &Identity{aws.ToString(out.Account), aws.ToString(out.Arn)}
 	}
+	return *c.identity, nil
 }

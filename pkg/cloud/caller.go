@@ -2,13 +2,13 @@ package cloud
 
 import (
 	"context"
-	"io"
 	"math/rand/v2"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/middleware"
 	"k8s.io/klog/v2"
+
+	"github.com/upup/upup/pkg/cloud/limits"
 )
 
 const (
@@ -24,12 +24,15 @@ const (
 // throttling, known propagation errors and, where a repeat is harmless, lost replies.
 // It takes the place of the SDK's retryer, whose quota runs dry under sustained
 // throttling and which would repeat a create that has no idempotency token.
-type caller struct{ pacer *pacer }
+type caller struct {
+	service *Service
+	pacer   *pacer
+}
 
 func (caller) ID() string { return "upup" }
 
 func (c caller) HandleInitialize(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-	act := actionOf(ctx)
+	act := action{c.service, middleware.GetOperationName(ctx)}
 	bucket := c.pacer.bucket(act)
 	start := time.Now()
 	for attempt, transients := 1, 0; ; attempt++ {
@@ -50,11 +53,11 @@ func (c caller) HandleInitialize(ctx context.Context, in middleware.InitializeIn
 		case isThrottle(err):
 			bucket.slowDown()
 			again = time.Since(start) < throttleDeadline
-		case isPropagation(act, err):
+		case !limits.IsRead(act.name) && anyMatches(c.service.Late, act.name, err):
 			again = time.Since(start) < propagationDeadline
 		case isTransient(err):
 			transients++
-			failure.unsure = !act.isRepeatable()
+			failure.unsure = !limits.IsRead(act.name) && !c.service.Repeatable.has(act.name)
 			again = !failure.unsure && transients < transientAttempts
 		}
 		if !again {
@@ -68,14 +71,12 @@ func (c caller) HandleInitialize(ctx context.Context, in middleware.InitializeIn
 
 // send makes one attempt. A write that has begun is left to finish, so that an interrupted run knows what it did.
 func send(ctx context.Context, act action, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-	if put, ok := in.Parameters.(*s3.PutObjectInput); ok {
-		if body, ok := put.Body.(io.Seeker); ok {
-			if _, err := body.Seek(0, io.SeekStart); err != nil {
-				return middleware.InitializeOutput{}, middleware.Metadata{}, err
-			}
+	if rewind := act.service.Rewind; rewind != nil {
+		if err := rewind(in); err != nil {
+			return middleware.InitializeOutput{}, middleware.Metadata{}, err
 		}
 	}
-	if !act.isRead() && act.service != "s3" {
+	if !limits.IsRead(act.name) && !act.service.Interruptible {
 		ctx = context.WithoutCancel(ctx)
 	}
 	return next.HandleInitialize(ctx, in)

@@ -1,44 +1,22 @@
 package cloud
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
-	"github.com/aws/smithy-go/middleware"
 )
 
-// An action is an API call under its IAM name.
-type action struct{ service, name string }
-
-func actionOf(ctx context.Context) action {
-	service := strings.ToLower(strings.ReplaceAll(middleware.GetServiceID(ctx), " ", ""))
-	return action{strings.TrimSuffix(service, "v2"), middleware.GetOperationName(ctx)}
+// An action is one call of a service.
+type action struct {
+	service *Service
+	name    string
 }
 
-func (a action) String() string { return a.service + ":" + a.name }
-
-func (a action) begins(prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(a.name, prefix) })
-}
-
-func (a action) isRead() bool { return a.begins("Describe", "Get", "List", "Head") }
-
-func (a action) isRemoval() bool {
-	return a.begins("Delete", "Detach", "Disassociate", "Release", "Remove", "Revoke", "Untag")
-}
-
-// isRepeatable reports whether making the call twice does what making it once does.
-func (a action) isRepeatable() bool {
-	return a.begins("CreateTags", "CreateOrUpdateTags", "CreateBucket") ||
-		!a.begins("Create", "Allocate", "Associate", "Import", "AddRole", "AttachInternetGateway",
-			"ReplaceRouteTableAssociation", "ModifyVolume", "TerminateInstanceIn", "DetachInstances")
-}
+func (a action) String() string { return a.service.Name + ":" + a.name }
 
 // A CallError is a call that failed for good.
 type CallError struct {
@@ -79,9 +57,8 @@ func IsCode(err error, codes ...string) bool { return slices.Contains(codes, Cod
 
 // IsGone reports whether err says that what the call named does not exist.
 func IsGone(err error) bool {
-	code := Code(err)
-	return strings.Contains(code, "NotFound") || code == "NoSuchEntity" || code == "Gateway.NotAttached" ||
-		code == "ValidationError" && says(err, "not found", "No Lifecycle Hook found", "No warm pool found")
+	call, ok := errors.AsType[*CallError](err)
+	return ok && anyMatches(call.action.service.Gone, call.action.name, call.err)
 }
 
 // IgnoreGone drops the error of removing something that is not there.
@@ -95,39 +72,10 @@ func IgnoreGone[Out any](_ Out, err error) error {
 // Err drops a call's output.
 func Err[Out any](_ Out, err error) error { return err }
 
-func says(err error, phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
-}
-
 func isThrottle(err error) bool {
 	return IsCode(err, "RateExceeded") || retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err) == aws.TrueTernary
 }
 
 func isTransient(err error) bool {
 	return retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
-}
-
-// lateCodes are the answers to naming something that was made a moment ago.
-var lateCodes = []string{
-	"InvalidVpcID.NotFound", "InvalidSubnetID.NotFound", "InvalidRouteTableID.NotFound", "InvalidInternetGatewayID.NotFound",
-	"InvalidGatewayID.NotFound", "InvalidEgressOnlyInternetGatewayId.NotFound", "InvalidNatGatewayID.NotFound",
-	"InvalidDhcpOptionsID.NotFound", "InvalidDhcpOptionID.NotFound", "InvalidGroup.NotFound", "InvalidAllocationID.NotFound",
-	"InvalidLaunchTemplateId.NotFound", "Gateway.NotAttached", "SubnetNotFound", "InvalidSecurityGroup", "InvalidSubnet",
-}
-
-// isPropagation reports whether err is one that passes by itself, as AWS catches up with an earlier write.
-func isPropagation(act action, err error) bool {
-	switch {
-	case act.isRead() || strings.HasSuffix(act.name, "Tags"):
-		return false
-	case IsCode(err, "ResourceContention", "ScalingActivityInProgress", "ConcurrentModification"):
-		return true
-	case act.isRemoval():
-		return IsCode(err, "DependencyViolation", "ResourceInUse", "InvalidIPAddress.InUse", "VolumeInUse")
-	case IsCode(err, "ValidationError"):
-		return says(err, "Invalid IAM Instance Profile", "Unable to publish test message", "does not exist")
-	case IsCode(err, "MalformedPolicyDocument", "InvalidParameterException"):
-		return says(err, "Invalid principal", "invalid principal")
-	}
-	return IsCode(err, lateCodes...)
 }

@@ -3,21 +3,12 @@ package cloud
 import (
 	"context"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/tags"
-)
-
-const (
-	// filterValues leaves room, within EC2's 200 values a call, for a second filter.
-	filterValues = 190
-	pageSize     = 1000
 )
 
 // A paginator is one of the SDK's.
@@ -26,8 +17,8 @@ type paginator[Page, Options any] interface {
 	NextPage(context.Context, ...func(*Options)) (*Page, error)
 }
 
-// all reads every page.
-func all[Page, Options, Item any](ctx context.Context, pages paginator[Page, Options], items func(*Page) []Item) ([]Item, error) {
+// All reads every page.
+func All[Page, Options, Item any](ctx context.Context, pages paginator[Page, Options], items func(*Page) []Item) ([]Item, error) {
 	var list []Item
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -54,8 +45,8 @@ func InBatches[Value, Item any](values []Value, size int, read func([]Value) ([]
 	return slices.Concat(results...), err
 }
 
-// each calls read for each value, side by side, and leaves out those that do not exist.
-func each[Value, Item any](values []Value, read func(Value) (Item, error)) ([]Item, error) {
+// Each calls read for each value, side by side, and leaves out those that do not exist.
+func Each[Value, Item any](values []Value, read func(Value) (Item, error)) ([]Item, error) {
 	return InBatches(values, 1, func(one []Value) ([]Item, error) {
 		item, err := read(one[0])
 		if IsGone(err) {
@@ -65,37 +56,13 @@ func each[Value, Item any](values []Value, read func(Value) (Item, error)) ([]It
 	})
 }
 
-// together runs the reads side by side, and returns the first error.
-func together(reads ...func() error) error {
+// Together runs the reads side by side, and returns the first error.
+func Together(reads ...func() error) error {
 	var group errgroup.Group
 	for _, read := range reads {
 		group.Go(read)
 	}
 	return group.Wait()
-}
-
-var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
-
-// Filter matches the values literally.
-func Filter(name string, values ...string) ec2types.Filter {
-	return ec2types.Filter{Name: &name, Values: lists.Map(values, wildcards.Replace)}
-}
-
-// A lister lists one kind of EC2 resource.
-type lister[Item any] func(context.Context, ...ec2types.Filter) ([]Item, error)
-
-// where lists the items that match any of the values. Unlike asking by id, it does not fail on one that is gone.
-func (list lister[Item]) where(ctx context.Context, filter string, values []string, also ...ec2types.Filter) ([]Item, error) {
-	return InBatches(lists.Distinct(values), filterValues, func(batch []string) ([]Item, error) {
-		return list(ctx, append(slices.Clip(also), Filter(filter, batch...))...)
-	})
-}
-
-// complete adds to items those of the wanted that are not among them yet.
-func (list lister[Item]) complete(ctx context.Context, items *[]Item, filter string, wanted []string, key func(Item) *string, also ...ec2types.Filter) error {
-	more, err := list.where(ctx, filter, lists.Missing(wanted, *items, key), also...)
-	*items = append(*items, more...)
-	return err
 }
 
 // TagSet converts some service's tags.
@@ -108,12 +75,20 @@ func TagSet[Tag any](list []Tag, pair func(Tag) (key, value *string)) tags.Set {
 	return set
 }
 
-// EC2Tags converts EC2's tags.
-func EC2Tags(list []ec2types.Tag) tags.Set {
-	return TagSet(list, func(t ec2types.Tag) (_, _ *string) { return t.Key, t.Value })
+// Into returns a read for Together that stores its result.
+func Into[T any](result *T, read func() (T, error)) func() error {
+	return func() (err error) {
+		*result, err = read()
+		return err
+	}
 }
 
-// IAMTags converts IAM's tags.
-func IAMTags(list []iamtypes.Tag) tags.Set {
-	return TagSet(list, func(t iamtypes.Tag) (_, _ *string) { return t.Key, t.Value })
+// Once is sync.OnceValues for work that waits on AWS. Its callers block on a channel, which a simulated clock can see past.
+func Once[T any](work func() (T, error)) func() (T, error) {
+	turn, once := make(chan struct{}, 1), sync.OnceValues(work)
+	return func() (T, error) {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		return once()
+	}
 }

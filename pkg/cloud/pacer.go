@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-
-	"github.com/upup/upup/pkg/cloud/limits"
 )
 
 const (
@@ -28,7 +26,7 @@ type pacer struct {
 }
 
 func limitOf(act action) (name string, burst int, refill rate.Limit) {
-	if of := limits.ByService[act.service]; of != nil {
+	if of := act.service.Limit; of != nil {
 		limit := of(act.name)
 		return limit.Bucket, limit.Burst, rate.Limit(limit.Refill)
 	}

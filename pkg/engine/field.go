@@ -11,16 +11,6 @@ import (
 	"github.com/upup/upup/internal/lists"
 )
 
-// An Effect is what a change does to running machines.
-type Effect string
-
-// The effects, mildest first.
-const (
-	InPlace    Effect = "in-place"
-	NeedsRoll  Effect = "needs-roll"
-	Terminates Effect = "terminates"
-)
-
 // A Field is one setting of a task. One list of them drives diffs, plan text, immutability and graph edges.
 type Field struct {
 	Path  string
@@ -30,8 +20,11 @@ type Field struct {
 	Present  bool
 	IsFrozen bool
 	Rolls    bool
-	// ByName says that an outside reference holds a name, which may look like any id.
-	ByName bool
+	// NameOf is the kind of an outside reference that holds a name, which may look like any id.
+	NameOf string
+	// Source is set where Value is made from other tasks' attributes.
+	Source   Value
+	isSecret bool
 }
 
 // Fields lists a task's settings.
@@ -56,13 +49,45 @@ func Set(path string, values []string) Field {
 	return List(path, lists.Distinct(values))
 }
 
-// Secret is a field that is compared by its digest and never shown.
-func Secret(path string, value []byte) Field {
-	if len(value) == 0 {
-		return Field{Path: path}
+// Unknown is shown for a value that holds an attribute of something that the plan has yet to write.
+const Unknown = "(known after apply)"
+
+// Computed is a field that may hold other tasks' attributes, and so makes graph edges.
+func Computed(path string, value Value) Field { return Field{Path: path}.from(value) }
+
+// Secret is Computed for a value that is compared by its digest and never shown.
+func Secret(path string, value Value) Field { return Field{Path: path, isSecret: true}.from(value) }
+
+func (f Field) from(value Value) Field {
+	f.Present, f.Refs, f.Value = len(value) > 0, value.Refs(), Unknown
+	if f.Refs != nil {
+		f.Source = value
+		return f
 	}
-	sum := sha256.Sum256(value)
-	return Text(path, fmt.Sprintf("%d bytes, sha256 %x", len(value), sum[:8]))
+	return f.showing(value.String())
+}
+
+func (f Field) showing(text string) Field {
+	if f.Value = text; f.isSecret && text != "" {
+		f.Value = Digest(text)
+	}
+	return f
+}
+
+// Digest stands for a text that must not be shown. Template versions' descriptions depend on its form.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf("%d bytes, sha256 %x", len(text), sum[:8])
+}
+
+// Resolve fills in each computed field whose attributes are all known.
+func (f Fields) Resolve(resolver Resolver) Fields {
+	for i, field := range f {
+		if text, known := field.Source.Resolve(resolver); field.Source != nil && known {
+			f[i] = field.showing(text)
+		}
+	}
+	return f
 }
 
 // Link is a field that holds a set of references, and so makes graph edges.
@@ -71,10 +96,10 @@ func Link(path string, refs ...Ref) Field {
 	return Field{Path: path, Refs: refs, Present: len(refs) > 0}
 }
 
-// Named is Link for something that is known by its name.
-func Named(path string, ref Ref) Field {
+// Named is Link for something that is known by its name, and is of the given kind.
+func Named(path, kind string, ref Ref) Field {
 	field := Link(path, ref)
-	field.ByName = true
+	field.NameOf = kind
 	return field
 }
 
@@ -113,7 +138,7 @@ func (f Fields) Refs() []Ref {
 // OutsideIDs returns the ids of the outside things that the field refers to.
 func (f Field) OutsideIDs() (ids []string) {
 	for _, ref := range f.Refs {
-		if !ref.IsTask() && !f.ByName {
+		if !ref.IsTask() && f.NameOf == "" {
 			ids = append(ids, ref.ID)
 		}
 	}
@@ -133,7 +158,7 @@ func (n Names) Ref(id string) Ref {
 
 // Show gives the field's value as it is compared and printed.
 func (n Names) Show(f Field) string {
-	if f.Refs == nil {
+	if f.Refs == nil || f.Source != nil {
 		return f.Value
 	}
 	names := make([]string, len(f.Refs))
@@ -188,34 +213,7 @@ func Diff(actual, desired Fields, names Names) []FieldChange {
 	return changes
 }
 
-// An Action is what a change does to its resource.
-type Action string
-
-// The actions.
-const (
-	Create Action = "create"
-	Update Action = "update"
-	Delete Action = "delete"
-)
-
-// A Change is one entry of a plan.
-type Change struct {
-	Key
-	Action Action `json:"action"`
-	Effect Effect `json:"effect"`
-	// Terminates counts the running machines that the change may terminate.
-	Terminates int           `json:"terminates,omitempty"`
-	Fields     []FieldChange `json:"fields"`
-}
-
-// NewChange works out a change's effect from its fields and from the machines that it terminates.
-func NewChange(key Key, action Action, fields []FieldChange, terminates int) Change {
-	change := Change{Key: key, Action: action, Effect: InPlace, Terminates: terminates, Fields: append([]FieldChange{}, fields...)}
-	switch {
-	case terminates > 0:
-		change.Effect = Terminates
-	case action == Update && slices.ContainsFunc(fields, func(f FieldChange) bool { return f.Rolls }):
-		change.Effect = NeedsRoll
-	}
-	return change
+// Rolls reports whether any of the changes reaches a machine only when it is replaced.
+func Rolls(changes []FieldChange) bool {
+	return slices.ContainsFunc(changes, func(f FieldChange) bool { return f.Rolls })
 }

@@ -1,9 +1,13 @@
-// Package engine holds keys, references, field diffs and the graph walk. It knows nothing of AWS.
+// Package engine holds keys, references, values, field diffs, matching, the plan and its walk. It knows nothing of AWS.
 package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/upup/upup/internal/lists"
 )
 
 // A Key names one task.
@@ -36,30 +40,6 @@ func (r Ref) IsTask() bool { return r.Key != Key{} }
 
 func (r Ref) String() string { return cmp.Or(r.Key.Name, r.ID) }
 
-// An Attr is a fact about a resource that is known only once it exists.
-type Attr string
-
-// The attributes that one task can take from another.
-const (
-	ID        Attr = "id" // whatever other resources name it by: an id, a name or an ARN
-	ARN       Attr = "arn"
-	Version   Attr = "version"
-	IPv4Range Attr = "ipv4Range"
-	IPv6Range Attr = "ipv6Range"
-)
-
-// Attrs holds one resource's attributes.
-type Attrs map[Attr]string
-
-// An Output is a value that the file targets publish: a text, or an attribute of one or more resources.
-type Output struct {
-	Name string
-	Text string
-	Refs []Ref
-	Attr Attr
-	List bool
-}
-
 // A Refusal says why a task cannot be carried out. Its message ends with the remedy.
 type Refusal struct {
 	Key     Key
@@ -75,4 +55,20 @@ func (r *Refusal) Error() string {
 		return fmt.Sprintf("%s %s", r.Key, r.Message)
 	}
 	return fmt.Sprintf("%s: %s %s", r.Key, r.Field, r.Message)
+}
+
+// Refusals flattens err, and says which task each part is about.
+func Refusals(key Key, err error) []*Refusal {
+	if err == nil {
+		return nil
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return slices.Concat(lists.Map(joined.Unwrap(), func(e error) []*Refusal { return Refusals(key, e) })...)
+	}
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok {
+		refusal = &Refusal{Message: err.Error()}
+	}
+	refusal.Key = key
+	return []*Refusal{refusal}
 }

@@ -4,98 +4,94 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/samber/lo"
+
+	"github.com/upup/upup/internal/lists"
 )
 
-// A Step is one node of a walk. Keys in After that name no step are already satisfied.
-type Step struct {
-	Key   Key
-	After []Key
-	Run   func(context.Context) error
+// A Runner carries out one operation, or all those that run together, and returns the error of each.
+type Runner func(context.Context, []Operation) []error
+
+type node struct {
+	Operation
+	// waiting counts the operations that must still end before this one.
+	waiting               int
+	dependents, followers []*node
+	skipped               bool
+	batch                 *batch
 }
 
-// A Failure is a step that returned an error.
-type Failure struct {
-	Key Key
-	Err error
+// A batch starts once each of its operations is ready or skipped.
+type batch struct {
+	waiting int
+	ready   []*node
+	errs    []error
 }
 
-// An Outcome says what became of every step.
-type Outcome struct {
-	Done    []Key
-	Failed  []Failure
-	Skipped []Key
-}
-
-// OK reports whether every step was done.
-func (o *Outcome) OK() bool { return len(o.Failed)+len(o.Skipped) == 0 }
-
-// Add appends another walk's outcome.
-func (o *Outcome) Add(other Outcome) {
-	o.Done = append(o.Done, other.Done...)
-	o.Failed = append(o.Failed, other.Failed...)
-	o.Skipped = append(o.Skipped, other.Skipped...)
-}
-
-// Walk starts each step as soon as its own dependencies are done. A failure skips
-// only its dependents. Once ctx ends nothing new starts, and Walk waits for what has.
-// finished is called from one goroutine.
-func Walk(ctx context.Context, steps []Step, finished func(Key, error)) Outcome {
-	index := make(map[Key]int, len(steps))
-	for i, step := range steps {
-		index[step.Key] = i
+// Walk starts each operation as soon as those before it allow. A failure skips only what comes After it.
+// Once ctx ends nothing new starts, and Walk waits for what has. ended is called from one goroutine, and
+// not for what was skipped or interrupted.
+func Walk(ctx context.Context, operations []Operation, run Runner, ended func(Operation, error)) {
+	results, running := make(chan *batch), 0
+	var release func(n *node, ok bool)
+	arrive := func(n *node) {
+		b := n.batch
+		if n.skipped {
+			release(n, false)
+		} else {
+			b.ready = append(b.ready, n)
+		}
+		if b.waiting--; b.waiting == 0 && b.ready != nil && ctx.Err() == nil {
+			running++
+			go func() {
+				b.errs = run(ctx, lists.Map(b.ready, func(n *node) Operation { return n.Operation }))
+				results <- b
+			}()
+		}
 	}
-	waiting := make([]int, len(steps))
-	dependents := make([][]int, len(steps))
-	for i, step := range steps {
-		for _, key := range step.After {
-			if j, ok := index[key]; ok && j != i {
-				waiting[i]++
-				dependents[j] = append(dependents[j], i)
+	release = func(n *node, ok bool) {
+		for i, next := range slices.Concat(n.dependents, n.followers) {
+			next.skipped = next.skipped || !ok && i < len(n.dependents)
+			if next.waiting--; next.waiting == 0 {
+				arrive(next)
 			}
 		}
 	}
-
-	type result struct {
-		step int
-		err  error
+	for _, n := range lo.Filter(link(operations), func(n *node, _ int) bool { return n.waiting == 0 }) {
+		arrive(n)
 	}
-	results := make(chan result)
-	running := 0
-	startIfReady := func(i int) {
-		if waiting[i] == 0 && ctx.Err() == nil {
-			running++
-			go func() { results <- result{i, steps[i].Run(ctx)} }()
-		}
-	}
-	for i := range steps {
-		startIfReady(i)
-	}
-
-	var outcome Outcome
-	ended := make([]bool, len(steps))
 	for ; running > 0; running-- {
-		r := <-results
-		if r.err != nil && ctx.Err() != nil && errors.Is(r.err, ctx.Err()) {
-			continue
-		}
-		key := steps[r.step].Key
-		ended[r.step] = true
-		finished(key, r.err)
-		if r.err != nil {
-			outcome.Failed = append(outcome.Failed, Failure{key, r.err})
-			continue
-		}
-		outcome.Done = append(outcome.Done, key)
-		for _, i := range dependents[r.step] {
-			waiting[i]--
-			startIfReady(i)
+		b := <-results
+		for i, n := range b.ready {
+			if err := b.errs[i]; ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
+				ended(n.Operation, err)
+				release(n, err == nil)
+			}
 		}
 	}
-	for i, step := range steps {
-		if !ended[i] {
-			outcome.Skipped = append(outcome.Skipped, step.Key)
+}
+
+func link(operations []Operation) []*node {
+	nodes := lists.Map(operations, func(o Operation) *node { return &node{Operation: o} })
+	byStep := lo.KeyBy(nodes, func(n *node) Step { return n.Step })
+	batches := map[[2]string]*batch{}
+	for _, n := range nodes {
+		for i, step := range slices.Concat(n.After, n.Follows) {
+			switch before := byStep[step]; {
+			case before == nil || before == n:
+			case i < len(n.After):
+				before.dependents, n.waiting = append(before.dependents, n), n.waiting+1
+			default:
+				before.followers, n.waiting = append(before.followers, n), n.waiting+1
+			}
 		}
+		together := [2]string{string(n.Verb), n.Tagger}
+		if n.Tagger == "" || batches[together] == nil {
+			batches[together] = &batch{}
+		}
+		n.batch = batches[together]
+		n.batch.waiting++
 	}
-	slices.SortFunc(outcome.Failed, func(a, b Failure) int { return a.Key.Compare(b.Key) })
-	return outcome
+	return nodes
 }

@@ -33,15 +33,15 @@ func (in *Input) capiFacts() Facts {
 	return facts
 }
 
-func newFact(source Source, kind, name, path, field, value, holderName string) Fact {
+func newFact(source Source, kind, name, path, field, value, backingName string) Fact {
 	r := ruleFor(kind, path)
-	return Fact{Object: kind + "/" + name, Path: path, Value: value, Holder: r.holder, HolderName: holderName, rule: r, source: source, field: field}
+	return Fact{Object: kind + "/" + name, Path: path, Value: value, Backing: r.backing, BackingName: backingName, rule: r, source: source, field: field}
 }
 
 func (c *Cluster) kopsFacts() Facts {
 	var facts Facts
-	add := func(path, field, value, holderName string) {
-		facts = append(facts, newFact(c.Source, "Cluster", c.Name, path, field, value, holderName))
+	add := func(path, field, value, backingName string) {
+		facts = append(facts, newFact(c.Source, "Cluster", c.Name, path, field, value, backingName))
 	}
 	s := &c.Spec
 	add("region", "spec.subnets[0].zone", c.Region, "")
@@ -117,7 +117,7 @@ var sensitive = regexp.MustCompile(`(?i)secret|password|proxy|userdata|ignition\
 func specFacts(source Source, kind, id string) Facts {
 	r := ruleFor(kind, "spec")
 	// The name shows that the object was known, even if its spec is empty.
-	facts := Facts{{Object: kind + "/" + id, Path: "metadata.name", Value: id, Holder: r.holder, HolderName: id, source: source}}
+	facts := Facts{{Object: kind + "/" + id, Path: "metadata.name", Value: id, Backing: r.backing, BackingName: id, source: source}}
 	var walk func(n *node, path string)
 	walk = func(n *node, path string) {
 		if n == nil || r.excepts(path) {

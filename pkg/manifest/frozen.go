@@ -7,34 +7,34 @@ import (
 	"strings"
 )
 
-// A Holder is the AWS thing that embodies a fact. An edit is harmless
+// A BackingResource is the AWS thing that embodies a fact. An edit is harmless
 // where that thing was never created, or already has the new value.
-type Holder int
+type BackingResource int
 
-// The holders, with the HolderName that goes with each.
+// The backing resources, with the BackingName that goes with each.
 const (
-	HeldByRegion         Holder = iota + 1
-	HeldByNetworkID             // Value is "" for a VPC that upup makes
-	HeldByNetworkCIDR           // the VPC's first range
-	HeldByExtraCIDR             // the range
-	HeldByMachines              // "", or a machine template's NAMESPACE/NAME
-	HeldBySubnetZone            // the subnet's name
-	HeldBySubnetCIDR            // the subnet's name
-	HeldBySubnetIPv6            // the subnet's name
-	HeldBySubnetID              // the subnet's name
-	HeldByEtcd                  // MEMBER.etcd-CLUSTER, etcd-CLUSTER, or "" for the list of clusters
-	HeldByEtcdEncryption        // MEMBER.etcd-CLUSTER; Value is "true" or "false"
-	HeldByBalancer              // Value is Public or Internal
-	HeldByGroup                 // the group's name
+	BackedByRegion         BackingResource = iota + 1
+	BackedByNetworkID                      // Value is "" for a VPC that upup makes
+	BackedByNetworkCIDR                    // the VPC's first range
+	BackedByExtraCIDR                      // the range
+	BackedByMachines                       // "", or a machine template's NAMESPACE/NAME
+	BackedBySubnetZone                     // the subnet's name
+	BackedBySubnetCIDR                     // the subnet's name
+	BackedBySubnetIPv6                     // the subnet's name
+	BackedBySubnetID                       // the subnet's name
+	BackedByEtcd                           // MEMBER.etcd-CLUSTER, etcd-CLUSTER, or "" for the list of clusters
+	BackedByEtcdEncryption                 // MEMBER.etcd-CLUSTER; Value is "true" or "false"
+	BackedByBalancer                       // Value is Public or Internal
+	BackedByGroup                          // the group's name
 )
 
 // A rule freezes one field, or everything under it.
 type rule struct {
 	kind string
 	// path has [] where a fact's has a name.
-	path   string
-	holder Holder
-	remedy string
+	path    string
+	backing BackingResource
+	remedy  string
 	// mayFill lets an empty value be filled in.
 	mayFill bool
 	// noRemoval makes it a violation for the fact to go while its object stays.
@@ -51,28 +51,28 @@ const (
 
 // rules is all that is frozen.
 var rules = []*rule{
-	{kind: "Cluster", path: "region", holder: HeldByRegion, remedy: "restore the subnets' zones, or create a new cluster"},
-	{kind: "Cluster", path: "spec.networkID", holder: HeldByNetworkID, remedy: newCluster},
-	{kind: "Cluster", path: "spec.networkCIDR", holder: HeldByNetworkCIDR, remedy: newCluster},
-	{kind: "Cluster", path: "spec.additionalNetworkCIDRs[]", holder: HeldByExtraCIDR, noRemoval: true, remedy: "restore it; ranges can only be added"},
-	{kind: "Cluster", path: "spec.nonMasqueradeCIDR", holder: HeldByMachines, remedy: newCluster},
-	{kind: "Cluster", path: "spec.podCIDR", holder: HeldByMachines, remedy: newCluster},
-	{kind: "Cluster", path: "spec.serviceClusterIPRange", holder: HeldByMachines, remedy: newCluster},
-	{kind: "Cluster", path: "spec.subnets[].zone", holder: HeldBySubnetZone, remedy: newSubnet},
-	{kind: "Cluster", path: "spec.subnets[].cidr", holder: HeldBySubnetCIDR, remedy: newSubnet},
-	{kind: "Cluster", path: "spec.subnets[].ipv6CIDR", holder: HeldBySubnetIPv6, remedy: newSubnet},
-	{kind: "Cluster", path: "spec.subnets[].id", holder: HeldBySubnetID, remedy: newSubnet},
-	{kind: "Cluster", path: "spec.etcdClusters", holder: HeldByEtcd, mayFill: true, remedy: newCluster},
-	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers", holder: HeldByEtcd, mayFill: true, remedy: newCluster},
-	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].instanceGroup", holder: HeldByEtcd, remedy: newCluster},
-	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].encryptedVolume", holder: HeldByEtcdEncryption, remedy: newCluster},
-	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].kmsKeyId", holder: HeldByEtcd, remedy: newCluster},
-	{kind: "Cluster", path: "spec.api.loadBalancer.type", holder: HeldByBalancer, remedy: newCluster},
-	{kind: "InstanceGroup", path: "spec.role", holder: HeldByGroup, remedy: "restore it, or add a group under a new name"},
-	{kind: "InstanceGroup", path: "zone", holder: HeldByEtcd, remedy: "restore the group's subnets, since its etcd volumes cannot leave their zone"},
-	{kind: "AWSMachineTemplate", path: "spec", holder: HeldByMachines, whole: true, noRemoval: true,
+	{kind: "Cluster", path: "region", backing: BackedByRegion, remedy: "restore the subnets' zones, or create a new cluster"},
+	{kind: "Cluster", path: "spec.networkID", backing: BackedByNetworkID, remedy: newCluster},
+	{kind: "Cluster", path: "spec.networkCIDR", backing: BackedByNetworkCIDR, remedy: newCluster},
+	{kind: "Cluster", path: "spec.additionalNetworkCIDRs[]", backing: BackedByExtraCIDR, noRemoval: true, remedy: "restore it; ranges can only be added"},
+	{kind: "Cluster", path: "spec.nonMasqueradeCIDR", backing: BackedByMachines, remedy: newCluster},
+	{kind: "Cluster", path: "spec.podCIDR", backing: BackedByMachines, remedy: newCluster},
+	{kind: "Cluster", path: "spec.serviceClusterIPRange", backing: BackedByMachines, remedy: newCluster},
+	{kind: "Cluster", path: "spec.subnets[].zone", backing: BackedBySubnetZone, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.subnets[].cidr", backing: BackedBySubnetCIDR, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.subnets[].ipv6CIDR", backing: BackedBySubnetIPv6, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.subnets[].id", backing: BackedBySubnetID, remedy: newSubnet},
+	{kind: "Cluster", path: "spec.etcdClusters", backing: BackedByEtcd, mayFill: true, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers", backing: BackedByEtcd, mayFill: true, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].instanceGroup", backing: BackedByEtcd, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].encryptedVolume", backing: BackedByEtcdEncryption, remedy: newCluster},
+	{kind: "Cluster", path: "spec.etcdClusters[].etcdMembers[].kmsKeyId", backing: BackedByEtcd, remedy: newCluster},
+	{kind: "Cluster", path: "spec.api.loadBalancer.type", backing: BackedByBalancer, remedy: newCluster},
+	{kind: "InstanceGroup", path: "spec.role", backing: BackedByGroup, remedy: "restore it, or add a group under a new name"},
+	{kind: "InstanceGroup", path: "zone", backing: BackedByEtcd, remedy: "restore the group's subnets, since its etcd volumes cannot leave their zone"},
+	{kind: "AWSMachineTemplate", path: "spec", backing: BackedByMachines, whole: true, noRemoval: true,
 		except: []string{machinePath + ".additionalTags"}, remedy: "restore it, or make a new template and point the group at it"},
-	{kind: "AzureCluster", path: "spec", holder: HeldByMachines, whole: true, noRemoval: true,
+	{kind: "AzureCluster", path: "spec", backing: BackedByMachines, whole: true, noRemoval: true,
 		except: []string{"spec.additionalTags", "spec.controlPlaneEndpoint", "spec.networkSpec.apiServerLB"}, remedy: newCluster},
 }
 
@@ -96,10 +96,10 @@ type Fact struct {
 	// Object is KIND/NAME, or KIND/NAMESPACE/NAME for a Cluster API kind.
 	Object string
 	// Path picks list entries by name, as in spec.subnets[us-east-1a].cidr, so that reordering changes nothing.
-	Path       string
-	Value      string
-	Holder     Holder
-	HolderName string
+	Path        string
+	Value       string
+	Backing     BackingResource
+	BackingName string
 
 	rule   *rule
 	source Source
@@ -166,10 +166,10 @@ func (f Facts) Violations(old map[string]string) []Violation {
 		}
 		kind, name, _ := strings.Cut(object, "/")
 		if r := ruleFor(kind, path); r != nil && r.noRemoval {
-			if r.holder == HeldByExtraCIDR {
+			if r.backing == BackedByExtraCIDR {
 				name = was
 			}
-			gone := Fact{Object: object, Path: path, Holder: r.holder, HolderName: name, rule: r, source: sibling.source, field: path}
+			gone := Fact{Object: object, Path: path, Backing: r.backing, BackingName: name, rule: r, source: sibling.source, field: path}
 			violations = append(violations, Violation{gone, was})
 		}
 	}

@@ -99,16 +99,16 @@ func TestViolationNamesItsLineAndHolder(t *testing.T) {
 	old := mustCluster(t, strings.Replace(plain, "  subnets:", "  additionalNetworkCIDRs: [10.1.0.0/16]\n  subnets:", 1))
 	now := mustCluster(t, strings.Replace(plain, "10.0.1.0/24", "10.0.2.0/24", 1))
 	type summary struct {
-		Holder        Holder
-		Name, Problem string
+		BackingResource BackingResource
+		Name, Problem   string
 	}
 	var got []summary
 	for _, v := range now.Facts().Violations(old.Facts().Values()) {
-		got = append(got, summary{v.Holder, v.HolderName, v.Problem().Error()})
+		got = append(got, summary{v.Backing, v.BackingName, v.Problem().Error()})
 	}
 	same(t, []summary{
-		{HeldByExtraCIDR, "10.1.0.0/16", "<stdin>:5: spec.additionalNetworkCIDRs[10.1.0.0/16] cannot change (10.1.0.0/16 -> unset): restore it; ranges can only be added"},
-		{HeldBySubnetCIDR, "a", "<stdin>:12: spec.subnets[a].cidr cannot change (10.0.1.0/24 -> 10.0.2.0/24): " + newSubnet},
+		{BackedByExtraCIDR, "10.1.0.0/16", "<stdin>:5: spec.additionalNetworkCIDRs[10.1.0.0/16] cannot change (10.1.0.0/16 -> unset): restore it; ranges can only be added"},
+		{BackedBySubnetCIDR, "a", "<stdin>:12: spec.subnets[a].cidr cannot change (10.0.1.0/24 -> 10.0.2.0/24): " + newSubnet},
 	}, got)
 	same(t, 0, len(now.Facts().Violations(nil)))
 }

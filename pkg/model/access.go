@@ -8,7 +8,7 @@ import (
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
-	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/elb"
 )
 
 const (
@@ -38,18 +38,18 @@ func (b *builder) addAPIAccess() {
 	if placements == nil {
 		placements = b.balancerSubnets(spec.Type)
 	}
-	balancer := b.addBalancer("api", "spec.api.loadBalancer", spec.Type, placements, tasks.LoadBalancer{
+	balancer := b.addBalancer("api", "spec.api.loadBalancer", spec.Type, placements, elb.LoadBalancer{
 		SecurityGroups: append(front, lists.Map(spec.AdditionalSecurityGroups, engine.Outside)...),
 		CrossZone:      spec.CrossZoneLoadBalancing, LogBucket: spec.AccessLog.Bucket, LogPrefix: spec.AccessLog.BucketPrefix,
 	})
 	servers := []manifest.Role{manifest.RoleMaster, manifest.RoleAPIServer}
-	plain := tasks.Listener{Port: apiPort, TargetGroup: b.addTargetGroup("tcp", tasks.TargetGroup{Protocol: "TCP", Port: apiPort}, servers...)}
+	plain := elb.Listener{Port: apiPort, TargetGroup: b.addTargetGroup("tcp", elb.TargetGroup{Protocol: "TCP", Port: apiPort}, servers...)}
 	if spec.SSLCertificate != "" {
 		plain.Port = plainAPIPort
 		b.admitRanges("", access, front, tcp(plainAPIPort))
-		b.addListener(balancer, tasks.Listener{
+		b.addListener(balancer, elb.Listener{
 			Port: apiPort, Certificate: spec.SSLCertificate, TLSPolicy: cmp.Or(spec.SSLPolicy, defaultTLSPolicy),
-			TargetGroup: b.addTargetGroup("tls", tasks.TargetGroup{Protocol: "TLS", Port: apiPort}, servers...),
+			TargetGroup: b.addTargetGroup("tls", elb.TargetGroup{Protocol: "TLS", Port: apiPort}, servers...),
 		})
 	}
 	b.addListener(balancer, plain)
@@ -58,8 +58,8 @@ func (b *builder) addAPIAccess() {
 	if b.spec.Topology.DNS.Type == "None" {
 		b.admit("node-to-elb", b.securityGroups[manifest.RoleNode], front, everything)
 		b.admit("kops-controller-elb-to-cp", front, masters, tcp(kopsControllerPort))
-		b.addListener(balancer, tasks.Listener{Port: kopsControllerPort, TargetGroup: b.addTargetGroup("kops-controller",
-			tasks.TargetGroup{Protocol: "TCP", Port: kopsControllerPort, HealthPath: "/healthz"}, manifest.RoleMaster)})
+		b.addListener(balancer, elb.Listener{Port: kopsControllerPort, TargetGroup: b.addTargetGroup("kops-controller",
+			elb.TargetGroup{Protocol: "TCP", Port: kopsControllerPort, HealthPath: "/healthz"}, manifest.RoleMaster)})
 	}
 }
 
@@ -77,8 +77,8 @@ func (b *builder) addBastionAccess() {
 	b.admit("", bastions, slices.Concat(b.securityGroups[manifest.RoleMaster], b.securityGroups[manifest.RoleNode]), tcp(sshPort))
 
 	balancer := b.addBalancer("bastion", "spec.topology.bastion", spec.Type, b.balancerSubnets(spec.Type),
-		tasks.LoadBalancer{SecurityGroups: append(front, lists.Map(spec.AdditionalSecurityGroups, engine.Outside)...)})
-	b.addListener(balancer, tasks.Listener{Port: sshPort, TargetGroup: b.addTargetGroup("bastion", tasks.TargetGroup{Protocol: "TCP", Port: sshPort}, manifest.RoleBastion)})
+		elb.LoadBalancer{SecurityGroups: append(front, lists.Map(spec.AdditionalSecurityGroups, engine.Outside)...)})
+	b.addListener(balancer, elb.Listener{Port: sshPort, TargetGroup: b.addTargetGroup("bastion", elb.TargetGroup{Protocol: "TCP", Port: sshPort}, manifest.RoleBastion)})
 }
 
 // balancerSubnets picks one subnet that suits the scheme in each zone, with kops's preferences.
@@ -112,24 +112,24 @@ func (b *builder) balancerSubnets(scheme string) []manifest.LoadBalancerSubnet {
 	})
 }
 
-func (b *builder) addBalancer(prefix, field, scheme string, subnets []manifest.LoadBalancerSubnet, balancer tasks.LoadBalancer) engine.Ref {
+func (b *builder) addBalancer(prefix, field, scheme string, subnets []manifest.LoadBalancerSubnet, balancer elb.LoadBalancer) engine.Ref {
 	if len(subnets) == 0 {
 		b.refuse(b.Manifest.Source, field, "needs a subnet for its load balancer: add a Public or Utility one, or make the balancer Internal")
 	}
-	balancer.Meta, balancer.AWSName = b.own(b.qualified(prefix)), shortName(prefix, b.name)
+	balancer.Meta, balancer.AWSName = b.Own(b.qualified(prefix)), shortName(prefix, b.name)
 	balancer.Internal, balancer.DualStack = scheme == internalScheme, true
 	if !balancer.Internal {
 		balancer.After = b.afterGateway()
 	}
 	for _, s := range subnets {
-		balancer.Placements = append(balancer.Placements, tasks.Placement{Subnet: b.subnets[s.Name], AllocationID: s.AllocationID, PrivateIP: s.PrivateIPv4Address})
+		balancer.Placements = append(balancer.Placements, elb.Placement{Subnet: b.subnets[s.Name], AllocationID: s.AllocationID, PrivateIP: s.PrivateIPv4Address})
 		balancer.DualStack = balancer.DualStack && b.subnetSpecs[s.Name].IPv6CIDR != ""
 	}
 	return b.Add(balancer)
 }
 
-func (b *builder) addTargetGroup(prefix string, group tasks.TargetGroup, members ...manifest.Role) engine.Ref {
-	group.Meta, group.VPC, group.DrainSeconds, group.CloseDrained = b.own(shortName(prefix, b.name)), b.vpc, 30, true
+func (b *builder) addTargetGroup(prefix string, group elb.TargetGroup, members ...manifest.Role) engine.Ref {
+	group.Meta, group.VPC, group.DrainSeconds, group.CloseDrained = b.Own(shortName(prefix, b.name)), b.vpc, 30, true
 	ref := b.Add(group)
 	for _, role := range members {
 		b.targetGroups[role] = append(b.targetGroups[role], ref)
@@ -137,7 +137,7 @@ func (b *builder) addTargetGroup(prefix string, group tasks.TargetGroup, members
 	return ref
 }
 
-func (b *builder) addListener(balancer engine.Ref, listener tasks.Listener) {
-	listener.Meta, listener.Balancer = b.own(tasks.ListenerName(balancer, listener.Port)), balancer
+func (b *builder) addListener(balancer engine.Ref, listener elb.Listener) {
+	listener.Meta, listener.Balancer = b.Own(elb.ListenerName(balancer, listener.Port)), balancer
 	b.Add(listener)
 }

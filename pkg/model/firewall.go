@@ -7,6 +7,7 @@ import (
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // ports is a protocol with a range of ports, or with an ICMP type and code.
@@ -16,7 +17,7 @@ type ports struct {
 }
 
 var (
-	everything = ports{protocol: tasks.AllProtocols}
+	everything = ports{protocol: ec2.AllProtocols}
 	// pathMTU is ICMP's "fragmentation needed".
 	pathMTU = ports{"icmp", 3, 4}
 )
@@ -24,7 +25,7 @@ var (
 func tcp(port int32) ports { return ports{"tcp", port, port} }
 
 // addRule adds a rule once. Without a name it takes kops's usual one.
-func (b *builder) addRule(name string, p ports, rule tasks.SecurityGroupRule) {
+func (b *builder) addRule(name string, p ports, rule ec2.SecurityGroupRule) {
 	rule.Protocol, rule.FromPort, rule.ToPort = p.protocol, p.from, p.to
 	if b.rules[rule.KopsName()] {
 		return
@@ -40,7 +41,7 @@ func (b *builder) addRule(name string, p ports, rule tasks.SecurityGroupRule) {
 		}
 	}
 	if !rule.Egress {
-		rule.Description = tasks.RuleMark(b.name)
+		rule.Description = ec2.RuleMark(b.name)
 	}
 	b.Add(rule)
 }
@@ -49,7 +50,7 @@ func (b *builder) addRule(name string, p ports, rule tasks.SecurityGroupRule) {
 func (b *builder) admit(name string, from, to []engine.Ref, p ports) {
 	for _, group := range to {
 		for _, peer := range from {
-			b.addRule(name, p, tasks.SecurityGroupRule{SecurityGroup: group, Peer: peer})
+			b.addRule(name, p, ec2.SecurityGroupRule{SecurityGroup: group, Peer: peer})
 		}
 	}
 }
@@ -62,7 +63,7 @@ func (b *builder) admitRanges(prefix string, ranges []string, to []engine.Ref, p
 			if prefix != "" {
 				name = prefix + "-" + source
 			}
-			b.addRule(name, p, tasks.SecurityGroupRule{SecurityGroup: group, Range: source})
+			b.addRule(name, p, ec2.SecurityGroupRule{SecurityGroup: group, Range: source})
 		}
 	}
 }
@@ -85,9 +86,9 @@ func (b *builder) securityGroup(name, purpose, override string) engine.Ref {
 	if override != "" {
 		return engine.Outside(override)
 	}
-	group := b.Add(tasks.SecurityGroup{Meta: b.own(cut(b.qualified(name), maxName)), VPC: b.vpc, Description: "Security group for " + purpose})
+	group := b.Add(ec2.SecurityGroup{Meta: b.Own(cut(b.qualified(name), maxName)), VPC: b.vpc, Description: "Security group for " + purpose})
 	for _, anywhere := range []string{anyIPv4, anyIPv6} {
-		b.addRule("", everything, tasks.SecurityGroupRule{SecurityGroup: group, Egress: true, Range: anywhere})
+		b.addRule("", everything, ec2.SecurityGroupRule{SecurityGroup: group, Egress: true, Range: anywhere})
 	}
 	return group
 }
@@ -104,7 +105,7 @@ var securityGroupNames = map[manifest.Role]string{manifest.RoleMaster: "masters"
 
 func (b *builder) securityGroupOf(group *manifest.InstanceGroup) engine.Ref {
 	name := securityGroupNames[firewallRole(group.Spec.Role)]
-	if own := tasks.RefTo[tasks.SecurityGroup](b.qualified(name)); group.Spec.SecurityGroupOverride == "" && b.Has(own) {
+	if own := tasks.RefTo[ec2.SecurityGroup](b.qualified(name)); group.Spec.SecurityGroupOverride == "" && b.Has(own) {
 		return own
 	}
 	return b.securityGroup(name, name, group.Spec.SecurityGroupOverride)

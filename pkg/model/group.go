@@ -9,6 +9,8 @@ import (
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/autoscaling"
+	"github.com/upup/upup/pkg/tasks/ec2"
 )
 
 var (
@@ -43,7 +45,7 @@ func (b *builder) addGroups() {
 		if spec.Spec.Bootstrap == nil && !template.KeepUserData && spec.Spec.Role != manifest.RoleBastion {
 			unjoined = append(unjoined, spec.Name)
 		}
-		if mixed != nil && spec.Spec.MinSize < spec.Spec.MaxSize && slices.ContainsFunc(mixed.Overrides, func(o tasks.Override) bool { return o.Weight > 1 }) {
+		if mixed != nil && spec.Spec.MinSize < spec.Spec.MaxSize && slices.ContainsFunc(mixed.Overrides, func(o autoscaling.Override) bool { return o.Weight > 1 }) {
 			weighted = append(weighted, spec.Name)
 		}
 		if pool := spec.Spec.WarmPool; pool != nil && pool.EnableLifecycleHook && !template.KeepUserData {
@@ -69,16 +71,16 @@ func (b *builder) subnetRefs(names []string) []engine.Ref {
 	return lists.Map(names, func(name string) engine.Ref { return b.subnets[name] })
 }
 
-func (b *builder) scalingGroup(g Group, mixed *tasks.MixedInstancePolicy) tasks.AutoscalingGroup {
+func (b *builder) scalingGroup(g Group, mixed *autoscaling.MixedInstancePolicy) autoscaling.AutoscalingGroup {
 	spec := &g.Spec
-	group := tasks.AutoscalingGroup{
+	group := autoscaling.AutoscalingGroup{
 		Meta:     tasks.Meta{Name: GroupName(b.name, g.Name, spec.Role), Group: g.Name, Tags: g.Tags, After: slices.Clone(b.grants[spec.Role])},
 		Template: g.Templates[0], Mixed: mixed, MinSize: spec.MinSize, MaxSize: spec.MaxSize, Subnets: b.subnetRefs(spec.Subnets),
 		Metrics: groupMetrics, SuspendProcesses: spec.SuspendProcesses,
 		Protected: spec.InstanceProtection, CapacityRebalance: spec.CapacityRebalance, MaxLifetime: int32(spec.MaxInstanceLifetime.Seconds()),
 		TargetGroups: slices.Clone(b.targetGroups[spec.Role]),
-		Hooks: lists.Map(spec.LifecycleHooks, func(h manifest.LifecycleHook) tasks.LifecycleHook {
-			return tasks.LifecycleHook{
+		Hooks: lists.Map(spec.LifecycleHooks, func(h manifest.LifecycleHook) autoscaling.LifecycleHook {
+			return autoscaling.LifecycleHook{
 				Name: h.Name, Transition: h.Transition, DefaultResult: h.DefaultResult, Timeout: h.HeartbeatTimeout,
 				TargetARN: h.NotificationTargetARN, RoleARN: h.RoleARN, Metadata: h.NotificationMetadata,
 			}
@@ -98,30 +100,30 @@ func (b *builder) scalingGroup(g Group, mixed *tasks.MixedInstancePolicy) tasks.
 	group.LoadBalancers = lists.Distinct(balancers)
 	group.TargetGroups = append(group.TargetGroups, lists.Map(lists.Distinct(targetGroups), engine.Outside)...)
 	if pool := spec.WarmPool; pool != nil {
-		group.WarmPool, group.Metrics = &tasks.WarmPool{MinSize: pool.MinSize, MaxSize: pool.MaxSize}, slices.Concat(groupMetrics, warmPoolMetrics)
+		group.WarmPool, group.Metrics = &autoscaling.WarmPool{MinSize: pool.MinSize, MaxSize: pool.MaxSize}, slices.Concat(groupMetrics, warmPoolMetrics)
 	}
 	return group
 }
 
 // mixedPolicy also adds a template for each architecture that has an image of its own.
-func (b *builder) mixedPolicy(g *Group, own tasks.LaunchTemplate) *tasks.MixedInstancePolicy {
+func (b *builder) mixedPolicy(g *Group, own ec2.LaunchTemplate) *autoscaling.MixedInstancePolicy {
 	spec := g.Spec.MixedInstancesPolicy
 	if spec == nil {
 		return nil
 	}
-	policy := &tasks.MixedInstancePolicy{
+	policy := &autoscaling.MixedInstancePolicy{
 		OnDemandStrategy: spec.OnDemandAllocationStrategy, OnDemandBase: spec.OnDemandBase, OnDemandAboveBase: spec.OnDemandAboveBase,
 		SpotStrategy: spec.SpotAllocationStrategy, SpotPools: spec.SpotInstancePools, SpotMaxPrice: g.Spec.MaxPrice,
 	}
 	if r := spec.InstanceRequirements; r != nil {
 		// Terraform takes no minimum below 1, and no machine has less.
-		policy.Requirements = &tasks.Requirements{
+		policy.Requirements = &autoscaling.Requirements{
 			MinCPU: max(1, int32(r.CPU.Min)), MaxCPU: int32(r.CPU.Max),
 			MinMemoryMiB: max(1, int32(r.Memory.Min)), MaxMemoryMiB: int32(r.Memory.Max), Excluded: r.ExcludedInstanceTypes,
 		}
 	}
 	for _, o := range spec.Overrides {
-		override := tasks.Override{InstanceType: o.InstanceType, Weight: o.Weight}
+		override := autoscaling.Override{InstanceType: o.InstanceType, Weight: o.Weight}
 		image := cmp.Or(o.Image, g.Spec.Image)
 		b.checkInstanceType(g.InstanceGroup, "spec.mixedInstancesPolicy", o.InstanceType, image)
 		if image != g.Spec.Image {

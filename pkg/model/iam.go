@@ -12,6 +12,9 @@ import (
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
+	"github.com/upup/upup/pkg/tasks/eks"
+	"github.com/upup/upup/pkg/tasks/iam"
 )
 
 // maxInlinePolicies is IAM's limit on a role's inline policies together, white space aside.
@@ -53,8 +56,8 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 			tokens = append(tokens, b.parameterARN(boot.Kubeadm.TokenParameter))
 		}
 	}
-	role := b.Add(tasks.IAMRole{Meta: b.own(name), Trust: trustPolicy(partition), Boundary: b.spec.IAM.PermissionsBoundary, ManagedPolicies: lists.Distinct(managed)})
-	b.profiles[kind] = b.Add(tasks.IAMInstanceProfile{Meta: b.own(name), Role: role})
+	role := b.Add(iam.Role{Meta: b.Own(name), Trust: trustPolicy(partition), Boundary: b.spec.IAM.PermissionsBoundary, ManagedPolicies: lists.Distinct(managed)})
+	b.profiles[kind] = b.Add(iam.InstanceProfile{Meta: b.Own(name), Role: role})
 	b.output(kind.PolicyKey()+"s_role_arn", role, engine.ARN)
 	b.output(kind.PolicyKey()+"s_role_name", role, engine.ID)
 
@@ -62,10 +65,10 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 	addPolicy := func(name string, statements json.RawMessage) {
 		document := policyDocument(statements)
 		size += len(document)
-		b.grants[kind] = append(b.grants[kind], b.Add(tasks.IAMRolePolicy{Meta: tasks.Meta{Name: name}, Role: role, Document: document}))
+		b.grants[kind] = append(b.grants[kind], b.Add(iam.RolePolicy{Meta: tasks.Meta{Name: name}, Role: role, Document: document}))
 	}
 	// An adopted role keeps the policy of this name that kops wrote, which knows the cluster's add-ons.
-	if base := b.baseStatements(kind); base != nil && !b.adopted[role.Key.String()] {
+	if base := b.baseStatements(kind); base != nil && !b.adopted[role.Key] {
 		addPolicy(name, encodeStatements(base))
 	}
 	if tokens != nil {
@@ -79,7 +82,7 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 			fmt.Sprintf("brings the role's inline policies to %d characters, and IAM allows %d: move some to externalPolicies", size, maxInlinePolicies))
 	}
 	for _, cluster := range lists.Distinct(eksClusters) {
-		b.grants[kind] = append(b.grants[kind], b.Add(tasks.AccessEntry{Meta: b.own(name + "-in-" + cluster), EKSCluster: cluster, Role: role}))
+		b.grants[kind] = append(b.grants[kind], b.Add(eks.AccessEntry{Meta: b.Own(name + "-in-" + cluster), EKSCluster: cluster, Role: role}))
 	}
 }
 
@@ -100,5 +103,5 @@ func (b *builder) addSSHKey() {
 		b.refuse(b.Manifest.Source, "spec.sshKeyName", fmt.Sprintf("has an SSHCredential that cannot be read (%v): give one line of an OpenSSH public key", err))
 		return
 	}
-	b.key = b.Add(tasks.SSHKey{Meta: b.own("kubernetes." + b.name + "-" + ssh.FingerprintLegacyMD5(key)), PublicKey: b.Manifest.SSHPublicKey})
+	b.key = b.Add(ec2.SSHKey{Meta: b.Own("kubernetes." + b.name + "-" + ssh.FingerprintLegacyMD5(key)), PublicKey: b.Manifest.SSHPublicKey})
 }

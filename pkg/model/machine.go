@@ -13,18 +13,19 @@ import (
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // maxUserData is EC2's limit, before base64.
 const maxUserData = 16 << 10
 
-func (b *builder) launchTemplate(g Group) tasks.LaunchTemplate {
+func (b *builder) launchTemplate(g Group) ec2.LaunchTemplate {
 	spec := &g.Spec
 	hasIPv6 := slices.ContainsFunc(spec.Subnets, func(name string) bool { return b.subnetSpecs[name].IPv6CIDR != "" })
-	template := tasks.LaunchTemplate{
+	template := ec2.LaunchTemplate{
 		Meta:       tasks.Meta{Name: cut(GroupName(b.name, g.Name, spec.Role), maxTemplateName), Group: g.Name, Tags: g.Tags},
 		LaunchTags: g.Tags, InstanceType: spec.MachineType, EBSOptimized: spec.RootVolumeOptimization,
-		Metadata: tasks.Metadata{
+		Metadata: ec2.Metadata{
 			Enabled: !spec.InstanceMetadata.Disabled, RequireTokens: spec.InstanceMetadata.HTTPTokens == "required",
 			HopLimit: spec.InstanceMetadata.HTTPPutResponseHopLimit, IPv6: hasIPv6,
 		},
@@ -35,7 +36,7 @@ func (b *builder) launchTemplate(g Group) tasks.LaunchTemplate {
 		template.IPv6Addresses = 1
 	}
 	if g.Spot {
-		template.Spot = &tasks.Spot{MaxPrice: spec.MaxPrice, Interruption: spec.InstanceInterruptionBehavior}
+		template.Spot = &ec2.Spot{MaxPrice: spec.MaxPrice, Interruption: spec.InstanceInterruptionBehavior}
 	}
 	if g.TemplateKeyName != nil {
 		template.Key = engine.Outside(*g.TemplateKeyName)
@@ -55,12 +56,12 @@ func (b *builder) launchTemplate(g Group) tasks.LaunchTemplate {
 	template.SecurityGroups = append([]engine.Ref{own}, lists.Map(extra, engine.Outside)...)
 
 	if spec.Bootstrap == nil {
-		template.KeepUserData = b.adopted[tasks.KeyOf(template).String()]
+		template.KeepUserData = b.adopted[tasks.KeyOf(template)]
 	} else {
 		template.KeepUserData = spec.Bootstrap.Keep
 	}
 	if !template.KeepUserData {
-		template.UserData = b.userData(g.InstanceGroup, facts)
+		template.UserData = engine.Literal(b.userData(g.InstanceGroup, facts))
 	}
 	return template
 }
@@ -85,7 +86,7 @@ func (b *builder) userData(g *manifest.InstanceGroup, facts manifest.EKS) []byte
 }
 
 // setImage also sets the volumes, since the root's device name is the image's.
-func (b *builder) setImage(template *tasks.LaunchTemplate, g *manifest.InstanceGroup, field, name string) {
+func (b *builder) setImage(template *ec2.LaunchTemplate, g *manifest.InstanceGroup, field, name string) {
 	spec := &g.Spec
 	image, found := b.Images[name]
 	switch {
@@ -98,9 +99,9 @@ func (b *builder) setImage(template *tasks.LaunchTemplate, g *manifest.InstanceG
 	}
 	template.Image = cmp.Or(image.ID, name)
 	root := cmp.Or(image.RootDevice, spec.RootDeviceName, "root")
-	template.Volumes = []tasks.BlockDevice{{
+	template.Volumes = []ec2.BlockDevice{{
 		Device: root, DeleteOnTermination: spec.RootVolumeDeleteOnTermination,
-		Disk: tasks.Disk{
+		Disk: ec2.Disk{
 			Type: spec.RootVolumeType, Size: spec.RootVolumeSize, IOPS: spec.RootVolumeIOPS, Throughput: spec.RootVolumeThroughput,
 			Encrypted: spec.RootVolumeEncryption, KMSKey: spec.RootVolumeEncryptionKey,
 		},
@@ -109,9 +110,9 @@ func (b *builder) setImage(template *tasks.LaunchTemplate, g *manifest.InstanceG
 		if v.Device == root {
 			b.refuse(g.Source, fmt.Sprintf("spec.volumes[%d].device", i), "is the image's root device: use the rootVolume fields, or another device")
 		}
-		template.Volumes = append(template.Volumes, tasks.BlockDevice{
+		template.Volumes = append(template.Volumes, ec2.BlockDevice{
 			Device: v.Device, DeleteOnTermination: v.DeleteOnTermination,
-			Disk: tasks.Disk{Type: v.Type, Size: v.Size, IOPS: v.IOPS, Throughput: v.Throughput, Encrypted: v.Encrypted, KMSKey: v.Key},
+			Disk: ec2.Disk{Type: v.Type, Size: v.Size, IOPS: v.IOPS, Throughput: v.Throughput, Encrypted: v.Encrypted, KMSKey: v.Key},
 		})
 	}
 }

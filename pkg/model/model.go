@@ -7,11 +7,14 @@ import (
 	"strings"
 
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/autoscaling"
+	"github.com/upup/upup/pkg/tasks/elb"
+	"github.com/upup/upup/pkg/tasks/iam"
+	"github.com/upup/upup/pkg/tasks/kinds"
 )
 
 // Inputs is what the model needs besides the manifest. Its zero value builds offline, with placeholders.
@@ -19,7 +22,16 @@ type Inputs struct {
 	Owner tags.Owner
 	Resolved
 	// Adopted holds the keys of the templates and roles that were taken over from kops.
-	Adopted []string
+	Adopted   []engine.Key
+	Extension Extension
+}
+
+// An Extension adds another program's kinds to upup's.
+type Extension struct {
+	// Kinds are searched for in the account, so that they are pruned and deleted with the rest.
+	Kinds []*tasks.Kind
+	// Add, if set, adds tasks to a model that has all of upup's.
+	Add func(*Model)
 }
 
 // A Model is a cluster's tasks.
@@ -29,6 +41,8 @@ type Model struct {
 	// Groups leaves out those that Karpenter manages.
 	Groups  []Group
 	Notices []string
+
+	owner tags.Owner
 }
 
 // A Group ties an instance group to its tasks.
@@ -46,7 +60,7 @@ type builder struct {
 	Inputs
 	name     string
 	spec     *manifest.ClusterSpec
-	adopted  map[string]bool
+	adopted  map[engine.Key]bool
 	problems manifest.Problems
 
 	vpc, gateway engine.Ref
@@ -65,8 +79,8 @@ type builder struct {
 func newBuilder(cluster *manifest.Cluster, in Inputs) *builder {
 	in.Owner = cmp.Or(in.Owner, tags.Direct)
 	b := &builder{
-		Model: &Model{Set: tasks.NewSet(cluster.Name), Manifest: cluster}, Inputs: in,
-		name: cluster.Name, spec: &cluster.Spec, adopted: map[string]bool{},
+		Model: &Model{Set: NewSet(cluster.Name, in.Extension), Manifest: cluster, owner: in.Owner}, Inputs: in,
+		name: cluster.Name, spec: &cluster.Spec, adopted: map[engine.Key]bool{},
 		subnetSpecs: map[string]manifest.Subnet{}, subnets: map[string]engine.Ref{}, routing: map[string][]engine.Ref{},
 		securityGroups: map[manifest.Role][]engine.Ref{}, rules: map[string]bool{}, targetGroups: map[manifest.Role][]engine.Ref{},
 		profiles: map[manifest.Role]engine.Ref{}, grants: map[manifest.Role][]engine.Ref{},
@@ -93,6 +107,9 @@ func Build(cluster *manifest.Cluster, in Inputs) (*Model, error) {
 	b.addSSHKey()
 	b.addEtcdVolumes()
 	b.addGroups()
+	if in.Extension.Add != nil {
+		in.Extension.Add(b.Model)
+	}
 	b.checkTags()
 
 	slices.SortFunc(b.Outputs, func(x, y engine.Output) int { return cmp.Compare(x.Name, y.Name) })
@@ -104,12 +121,12 @@ func Precheck(cluster *manifest.Cluster) manifest.Problems {
 	b := newBuilder(cluster, Inputs{})
 	for _, spec := range cluster.Groups {
 		if spec.Spec.IAM.Profile == "" {
-			b.Add(tasks.IAMRole{Meta: b.own(roleName(spec.Spec.Role, b.name))})
+			b.Add(iam.Role{Meta: b.Own(roleName(spec.Spec.Role, b.name))})
 		}
 		if spec.Spec.Manager != manifest.ManagerKarpenter {
 			g := Group{InstanceGroup: spec, Tags: CloudTagsForInstanceGroup(cluster, spec, b.Owner)}
 			b.Groups = append(b.Groups, g)
-			b.Add(tasks.AutoscalingGroup{Meta: tasks.Meta{Name: g.Name, Group: g.Name, Tags: g.Tags}})
+			b.Add(autoscaling.AutoscalingGroup{Meta: tasks.Meta{Name: g.Name, Group: g.Name, Tags: g.Tags}})
 			b.userData(spec, b.eksFacts(spec))
 		}
 	}
@@ -117,29 +134,14 @@ func Precheck(cluster *manifest.Cluster) manifest.Problems {
 	return b.problems
 }
 
-// Scope returns what to read of a cluster that is known only by its name.
-func Scope(cluster string) cloud.Scope {
-	scope := cloud.Scope{Cluster: cluster}
-	for _, role := range roles {
-		scope.Roles = append(scope.Roles, roleName(role, cluster))
-	}
-	for _, prefix := range []string{"api", "bastion"} {
-		scope.Balancers = append(scope.Balancers, shortName(prefix, cluster))
-	}
-	for _, prefix := range []string{"tcp", "tls", "kops-controller", "bastion"} {
-		scope.TargetGroups = append(scope.TargetGroups, shortName(prefix, cluster))
-	}
-	return scope
-}
-
-// Scope returns what to read to plan the model.
-func (m *Model) Scope() cloud.Scope {
-	scope := Scope(m.Cluster)
-	m.Ask(&scope)
-	for _, subnet := range m.Manifest.Spec.Subnets {
-		scope.Subnets = append(scope.Subnets, subnet.ID)
-	}
-	return scope
+// NewSet returns an empty set for a cluster, which knows every name that its roles and balancers could have.
+func NewSet(cluster string, extension Extension) *tasks.Set {
+	set := tasks.NewSet(cluster, slices.Concat(kinds.All(), extension.Kinds))
+	short := func(prefix string) string { return shortName(prefix, cluster) }
+	tasks.Expect[iam.Role](set, RoleNames(cluster)...)
+	tasks.Expect[elb.LoadBalancer](set, short("api"), short("bastion"))
+	tasks.Expect[elb.TargetGroup](set, short("tcp"), short("tls"), short("kops-controller"), short("bastion"))
+	return set
 }
 
 // Locate places a task's refusal in the manifest.
@@ -183,9 +185,9 @@ func (b *builder) notice(text string) {
 	}
 }
 
-// own describes one of the cluster's own resources.
-func (b *builder) own(name string, system ...tags.Set) tasks.Meta {
-	return tasks.Meta{Name: name, Tags: CloudTags(b.Manifest, name, system...).WithLedger(b.Owner)}
+// Own describes one of the cluster's own resources, with its tags.
+func (m *Model) Own(name string, system ...tags.Set) tasks.Meta {
+	return tasks.Meta{Name: name, Tags: CloudTags(m.Manifest, name, system...).WithLedger(m.owner)}
 }
 
 // qualified returns the name of a resource of the cluster.

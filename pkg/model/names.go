@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"strings"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/manifest"
 )
 
@@ -40,6 +41,11 @@ func shortName(prefix, cluster string) string {
 
 func roleName(role manifest.Role, cluster string) string {
 	return cut(role.PolicyKey()+"s."+cluster, maxRoleName)
+}
+
+// RoleNames returns every name that a cluster's roles and profiles could have.
+func RoleNames(cluster string) []string {
+	return lists.Map(roles, func(role manifest.Role) string { return roleName(role, cluster) })
 }
 
 // GroupName returns the name in AWS of an instance group with a role.

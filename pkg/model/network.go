@@ -9,6 +9,7 @@ import (
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
 )
 
 const (
@@ -27,12 +28,12 @@ func (b *builder) addNetwork() {
 		if b.Manifest.Region == "us-east-1" {
 			domain = "ec2.internal"
 		}
-		b.vpc = b.Add(tasks.VPC{
-			Meta: b.own(b.name), CIDR: b.spec.NetworkCIDR, IPv6: true, DNSSupport: true, DNSHostnames: true,
-			DHCPOptions: b.Add(tasks.DHCPOptions{Meta: b.own(b.name), DomainName: domain}),
+		b.vpc = b.Add(ec2.VPC{
+			Meta: b.Own(b.name), CIDR: b.spec.NetworkCIDR, IPv6: true, DNSSupport: true, DNSHostnames: true,
+			DHCPOptions: b.Add(ec2.DHCPOptions{Meta: b.Own(b.name), DomainName: domain}),
 		})
 		for _, cidr := range b.spec.AdditionalNetworkCIDRs {
-			ranges[netip.MustParsePrefix(cidr)] = b.Add(tasks.VPCCIDRBlock{Meta: tasks.Meta{Name: "cidr-" + cidr}, VPC: b.vpc, CIDR: cidr})
+			ranges[netip.MustParsePrefix(cidr)] = b.Add(ec2.VPCCIDRBlock{Meta: tasks.Meta{Name: "cidr-" + cidr}, VPC: b.vpc, CIDR: cidr})
 		}
 		b.output("vpc_cidr_block", b.vpc, engine.IPv4Range)
 		b.output("vpc_ipv6_cidr_block", b.vpc, engine.IPv6Range)
@@ -56,12 +57,12 @@ func (b *builder) addNetwork() {
 
 func (b *builder) addSubnet(spec manifest.Subnet, ranges map[netip.Prefix]engine.Ref) engine.Ref {
 	hasIPv4, hasIPv6 := spec.CIDR != "", spec.IPv6CIDR != ""
-	subnet := tasks.Subnet{
-		Meta: b.own(b.qualified(spec.Name), SubnetTags(b.Manifest, spec)), VPC: b.vpc, Zone: spec.Zone, CIDR: spec.CIDR, IPv6CIDR: spec.IPv6CIDR,
+	subnet := ec2.Subnet{
+		Meta: b.Own(b.qualified(spec.Name), SubnetTags(b.Manifest, spec)), VPC: b.vpc, Zone: spec.Zone, CIDR: spec.CIDR, IPv6CIDR: spec.IPv6CIDR,
 		AssignIPv6: hasIPv6, DNS64: !hasIPv4, ResourceNames: true, RecordA: hasIPv4, RecordAAAA: hasIPv6,
 	}
 	if strings.HasPrefix(spec.IPv6CIDR, "/") {
-		subnet.IPv6From = b.ownOrShared(tasks.SharedIPv6Range, func() engine.Ref { return b.vpc })
+		subnet.IPv6From = b.ownOrShared(ec2.SharedIPv6Range, func() engine.Ref { return b.vpc })
 	}
 	for within, block := range ranges {
 		if hasIPv4 && within.Overlaps(netip.MustParsePrefix(spec.CIDR)) {
@@ -72,9 +73,9 @@ func (b *builder) addSubnet(spec manifest.Subnet, ranges map[netip.Prefix]engine
 }
 
 // ownOrShared looks a thing up in a shared VPC, and otherwise makes it.
-func (b *builder) ownOrShared(what tasks.LookupType, own func() engine.Ref) engine.Ref {
+func (b *builder) ownOrShared(what ec2.LookupType, own func() engine.Ref) engine.Ref {
 	if b.sharedVPC() {
-		return b.Add(tasks.NewLookup(what, b.spec.NetworkID))
+		return b.Add(ec2.NewLookup(what, b.spec.NetworkID))
 	}
 	return own()
 }

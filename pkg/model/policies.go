@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 )
@@ -63,11 +63,6 @@ func trustPolicy(partition string) string {
 	return policyDocument(fmt.Appendf(nil, `[{"Effect":"Allow","Principal":{"Service":%q},"Action":"sts:AssumeRole"}]`, service))
 }
 
-// In returns the IAM actions of a service that names lists, with white space between them.
-func In(service, names string) []string {
-	return lists.Map(strings.Fields(names), func(name string) string { return service + ":" + name })
-}
-
 // baseStatements grants a kind of machine what the manifest shows that it needs, which for a plain node is nothing.
 func (b *builder) baseStatements(kind manifest.Role) []Statement {
 	if kind == manifest.RoleBastion {
@@ -78,13 +73,13 @@ func (b *builder) baseStatements(kind manifest.Role) []Statement {
 		statements = b.controlPlaneStatements()
 	}
 	if b.spec.IAM.AllowContainerRegistry {
-		statements = append(statements, Allow(In("ecr", "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer")...))
+		statements = append(statements, Allow(cloud.Actions("ecr", "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer")...))
 	}
 	network := b.spec.Networking
 	// Amazon's plugin manages interfaces from each node, and Cilium from its operator on the control plane.
 	if network.AmazonVPC != nil || kind == manifest.RoleMaster && network.Cilium != nil && network.Cilium.IPAM == "eni" {
 		statements = append(statements,
-			Allow(In("ec2", `AssignPrivateIpAddresses UnassignPrivateIpAddresses CreateNetworkInterface DeleteNetworkInterface
+			Allow(cloud.Actions("ec2", `AssignPrivateIpAddresses UnassignPrivateIpAddresses CreateNetworkInterface DeleteNetworkInterface
 				AttachNetworkInterface DetachNetworkInterface ModifyNetworkInterfaceAttribute DescribeNetworkInterfaces
 				DescribeInstances DescribeInstanceTypes DescribeSubnets DescribeSecurityGroups DescribeTags DescribeVpcs`)...),
 			Allow("ec2:CreateTags").On(b.ec2ARN("network-interface")))
@@ -111,20 +106,20 @@ func (b *builder) controlPlaneStatements() []Statement {
 	tagged, tagging := "aws:ResourceTag/"+tags.ClusterKey, "aws:RequestTag/"+tags.ClusterKey
 	return []Statement{
 		Allow(slices.Concat(
-			In("autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeScalingActivities DescribeTags"),
-			In("ec2", `DescribeAvailabilityZones DescribeInstances DescribeInstanceTypes DescribeLaunchTemplateVersions DescribeRegions
+			cloud.Actions("autoscaling", "DescribeAutoScalingGroups DescribeAutoScalingInstances DescribeScalingActivities DescribeTags"),
+			cloud.Actions("ec2", `DescribeAvailabilityZones DescribeInstances DescribeInstanceTypes DescribeLaunchTemplateVersions DescribeRegions
 				DescribeRouteTables DescribeSecurityGroups DescribeSubnets DescribeVolumes DescribeVolumesModifications DescribeVpcs`),
-			In(balancing, "DescribeListeners DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeTargetGroups DescribeTargetHealth"),
+			cloud.Actions(balancing, "DescribeListeners DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeTargetGroups DescribeTargetHealth"),
 		)...),
 		Allow(slices.Concat(
-			In("autoscaling", "SetDesiredCapacity TerminateInstanceInAutoScalingGroup"),
-			In("ec2", `AttachVolume DetachVolume ModifyVolume DeleteVolume ModifyInstanceAttribute
+			cloud.Actions("autoscaling", "SetDesiredCapacity TerminateInstanceInAutoScalingGroup"),
+			cloud.Actions("ec2", `AttachVolume DetachVolume ModifyVolume DeleteVolume ModifyInstanceAttribute
 				AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress DeleteSecurityGroup`),
-			In(balancing, `AddTags ApplySecurityGroupsToLoadBalancer ConfigureHealthCheck CreateListener CreateLoadBalancerListeners
+			cloud.Actions(balancing, `AddTags ApplySecurityGroupsToLoadBalancer ConfigureHealthCheck CreateListener CreateLoadBalancerListeners
 				DeleteListener DeleteLoadBalancer DeleteLoadBalancerListeners DeleteTargetGroup DeregisterInstancesFromLoadBalancer DeregisterTargets
 				ModifyListener ModifyLoadBalancerAttributes ModifyTargetGroup RegisterInstancesWithLoadBalancer RegisterTargets`),
 		)...).When(tagged, b.name),
-		Allow(slices.Concat(In("ec2", "CreateSecurityGroup CreateVolume"), In(balancing, "AddTags CreateLoadBalancer CreateTargetGroup"))...).When(tagging, b.name),
+		Allow(slices.Concat(cloud.Actions("ec2", "CreateSecurityGroup CreateVolume"), cloud.Actions(balancing, "AddTags CreateLoadBalancer CreateTargetGroup"))...).When(tagging, b.name),
 		Allow("ec2:CreateSecurityGroup").On(b.ec2ARN("vpc")),
 		Allow("ec2:CreateTags").When(tagging, b.name).When("ec2:CreateAction", "CreateSecurityGroup", "CreateVolume"),
 		Allow("kms:CreateGrant", "kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKeyWithoutPlaintext").

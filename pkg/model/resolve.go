@@ -11,11 +11,13 @@ import (
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tasks/ec2"
+	"github.com/upup/upup/pkg/tasks/eks"
 )
 
 // Resolved is what was looked up in AWS. A nil map was not looked up.
 type Resolved struct {
-	Images map[string]cloud.Image
+	Images map[string]ec2.Image
 	// AllImages says that even the images which need no lookup were looked for.
 	AllImages     bool
 	Architectures map[string][]string
@@ -67,8 +69,9 @@ func (l Lookups) NeedAWS() bool { return len(l.images)+len(l.eksClusters) > 0 }
 // NeedEKS reports whether an EKS cluster is among the lookups.
 func (l Lookups) NeedEKS() bool { return len(l.eksClusters) > 0 }
 
-// Actions lists the IAM actions that the lookups need besides EC2's.
-func (l Lookups) Actions() (actions []string) {
+// Actions lists the IAM actions that the lookups need.
+func (l Lookups) Actions() []string {
+	actions := cloud.Actions("ec2", "DescribeImages DescribeInstanceTypes")
 	if slices.ContainsFunc(l.images, func(name string) bool { return strings.HasPrefix(name, "ssm:") }) {
 		actions = append(actions, "ssm:GetParameters")
 	}
@@ -83,22 +86,22 @@ func (l Lookups) Resolve(ctx context.Context, clients *cloud.Clients) (Resolved,
 	resolved := Resolved{AllImages: l.thorough, EKS: map[string]manifest.EKS{}}
 	var lookups errgroup.Group
 	lookups.Go(func() (err error) {
-		resolved.Images, err = clients.Images(ctx, l.images)
+		resolved.Images, err = ec2.Images(ctx, clients, l.images)
 		return err
 	})
 	if l.thorough {
 		lookups.Go(func() (err error) {
-			resolved.Architectures, err = clients.Architectures(ctx, l.instanceTypes)
+			resolved.Architectures, err = ec2.Architectures(ctx, clients, l.instanceTypes)
 			return err
 		})
 	}
 	lookups.Go(func() error {
-		clusters, err := clients.EKSClusters(ctx, l.eksClusters)
-		for name, c := range clusters {
+		clusters, err := eks.Clusters(ctx, clients, l.eksClusters)
+		for _, c := range clusters {
 			if c.Endpoint == nil || c.CertificateAuthority == nil || c.KubernetesNetworkConfig == nil || c.ResourcesVpcConfig == nil {
 				continue // It is still being created.
 			}
-			resolved.EKS[name] = manifest.EKS{
+			resolved.EKS[*c.Name] = manifest.EKS{
 				Endpoint: *c.Endpoint, CertificateAuthority: aws.ToString(c.CertificateAuthority.Data),
 				ServiceCIDR:   cmp.Or(aws.ToString(c.KubernetesNetworkConfig.ServiceIpv6Cidr), aws.ToString(c.KubernetesNetworkConfig.ServiceIpv4Cidr)),
 				SecurityGroup: aws.ToString(c.ResourcesVpcConfig.ClusterSecurityGroupId),

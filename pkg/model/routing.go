@@ -9,6 +9,7 @@ import (
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
 )
 
 const (
@@ -34,7 +35,7 @@ func (b *builder) addTable(role string) *table {
 	if role == "public" {
 		name, prefix = b.name, "route-"
 	}
-	ref := b.Add(tasks.RouteTable{Meta: b.own(name, tags.Set{tasks.RouteTableRoleKey: role}), VPC: b.vpc})
+	ref := b.Add(ec2.RouteTable{Meta: b.Own(name, tags.Set{ec2.RouteTableRoleKey: role}), VPC: b.vpc})
 	b.output("route_table_"+role+"_id", ref, engine.ID)
 	return &table{builder: b, ref: ref, prefix: prefix}
 }
@@ -55,13 +56,13 @@ func (t *table) route(destination string, to hop) {
 }
 
 func (t *table) namedRoute(name, destination string, to hop) {
-	t.routes = append(t.routes, t.Add(tasks.Route{Meta: tasks.Meta{Name: name}, Table: t.ref, Destination: destination, Via: to.via, Target: to.target}))
+	t.routes = append(t.routes, t.Add(ec2.Route{Meta: tasks.Meta{Name: name}, Table: t.ref, Destination: destination, Via: to.via, Target: to.target}))
 }
 
 // associate is called once the table has all its routes.
 func (t *table) associate(prefix string, subnets []manifest.Subnet) {
 	for _, s := range subnets {
-		association := t.Add(tasks.RouteTableAssociation{Meta: tasks.Meta{Name: t.qualified(prefix + s.Name)}, Subnet: t.subnets[s.Name], Table: t.ref})
+		association := t.Add(ec2.RouteTableAssociation{Meta: tasks.Meta{Name: t.qualified(prefix + s.Name)}, Subnet: t.subnets[s.Name], Table: t.ref})
 		t.routing[s.Name] = append([]engine.Ref{association}, t.routes...)
 	}
 }
@@ -81,7 +82,7 @@ func (b *builder) addRouting() {
 		}
 	}
 	if len(public)+len(publicIPv6) > 0 || !b.sharedVPC() && len(private) > 0 {
-		b.gateway = b.ownOrShared(tasks.SharedInternetGateway, func() engine.Ref { return b.Add(tasks.InternetGateway{Meta: b.own(b.name), VPC: b.vpc}) })
+		b.gateway = b.ownOrShared(ec2.SharedInternetGateway, func() engine.Ref { return b.Add(ec2.InternetGateway{Meta: b.Own(b.name), VPC: b.vpc}) })
 		t := b.addPublicTable("public")
 		t.associate("", public)
 	}
@@ -109,8 +110,8 @@ func (b *builder) addPrivateTable(zone string, subnets []manifest.Subnet) {
 	t.route(anyIPv4, out)
 	if b.spec.IPv6Only() {
 		t.route(nat64, out)
-		t.route(anyIPv6, hop{"eigw", b.ownOrShared(tasks.SharedEgressOnlyGateway, func() engine.Ref {
-			return b.Add(tasks.EgressOnlyGateway{Meta: b.own(b.name), VPC: b.vpc})
+		t.route(anyIPv6, hop{"eigw", b.ownOrShared(ec2.SharedEgressOnlyGateway, func() engine.Ref {
+			return b.Add(ec2.EgressOnlyGateway{Meta: b.Own(b.name), VPC: b.vpc})
 		})})
 	}
 	routed := map[string]bool{}
@@ -135,11 +136,11 @@ func (b *builder) egress(from manifest.Subnet) hop {
 	case from.Egress != "":
 		return outsideHop(from.Egress)
 	case from.PublicIP != "":
-		address = b.Add(tasks.NewLookup(tasks.SharedAddress, from.PublicIP))
+		address = b.Add(ec2.NewLookup(ec2.SharedAddress, from.PublicIP))
 	default:
-		address = b.Add(tasks.ElasticIP{Meta: b.own(name)})
+		address = b.Add(ec2.ElasticIP{Meta: b.Own(name)})
 	}
-	nat := tasks.NATGateway{Meta: b.own(name), Address: address}
+	nat := ec2.NATGateway{Meta: b.Own(name), Address: address}
 	for _, wanted := range []manifest.SubnetType{manifest.SubnetPublic, manifest.SubnetUtility} {
 		if i := slices.IndexFunc(b.spec.Subnets, func(s manifest.Subnet) bool { return s.Zone == from.Zone && s.Type == wanted }); i >= 0 {
 			nat.Subnet = b.subnets[b.spec.Subnets[i].Name]

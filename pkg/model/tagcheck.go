@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // checkTags holds the merged tags of every task against its service's rules.
@@ -23,13 +26,13 @@ func (b *builder) checkTags() {
 	}
 	var fullest tasks.Resource
 	for _, task := range b.All() {
-		meta, service := task.Common(), task.Kind().Service
+		meta, rules := task.Common(), lo.FromPtr(task.Kind().Tagger).Rules
 		for key, value := range meta.Tags {
-			if fault := service.Fault(key, value); fault != "" && key != tags.LedgerKey {
+			if fault := rules.Fault(key, value); fault != "" && key != tags.LedgerKey {
 				b.refuseTag(groups[meta.Group], key, fault)
 			}
 		}
-		for _, pair := range service.Clashes(meta.Tags) {
+		for _, pair := range rules.Clashes(meta.Tags) {
 			if _, ok := b.spec.CloudLabels[pair[1]]; !ok {
 				pair[0], pair[1] = pair[1], pair[0]
 			}
@@ -103,7 +106,7 @@ func (b *builder) refuseTag(group *manifest.InstanceGroup, key, fault string) {
 func CheckCAPITags(cluster *manifest.CAPICluster) (problems manifest.Problems) {
 	check := func(source manifest.Source, field string, set tags.Set, inherited int) {
 		for key, value := range set {
-			fault := tags.EC2.Fault(key, value)
+			fault := ec2.Tagger.Rules.Fault(key, value)
 			if fault == "" && tags.IsSystem(key) && !strings.HasPrefix(key, tags.OwnershipKey("")) {
 				fault = "is a system tag, by which resources are found: use another key"
 			}

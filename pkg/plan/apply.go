@@ -2,180 +2,110 @@ package plan
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strconv"
 	"sync"
+
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/targets/direct"
 	"github.com/upup/upup/pkg/tasks"
 )
 
-// Progress is told of each change as it ends, with how many have ended and how many there are.
-type Progress func(ended, total int, change engine.Change, err error)
+// Subject is what a plan was made from. Survey is nil for a plan of machines alone, and Machines for one without them.
+type Subject struct {
+	Survey   *tasks.Survey
+	Machines machines.Taggable
+}
 
 // An application is a plan being carried out.
 type application struct {
 	*Plan
-	target   *direct.Target
-	progress Progress
+	Subject
+	target  *direct.Target
+	taggers map[string]*direct.Tagger
 
-	mu sync.Mutex
-	// parts counts what is left of each change: its write or removal, and its tag edits.
-	parts   map[engine.Key]int
-	changes map[engine.Key]engine.Change
-	failed  map[engine.Key]bool
-	outcome engine.Outcome
+	mu      sync.Mutex
+	updated []*tasks.Match
+	// untaggable holds the changes with a tag edit that has failed.
+	untaggable map[engine.Key]bool
 }
 
-// Apply carries the plan out. A failure skips only what depends on it, and everything that pruning would delete.
-func (p *Plan) Apply(ctx context.Context, clients *cloud.Clients, progress Progress) engine.Outcome {
-	a := p.begin(clients, progress)
-
-	// At launch a group's tags are laid over its template's. So its stale keys go before it moves to the new
-	// version, where the two sets together could pass the limit, and its new ledger comes after, or a
-	// machine could get a key from the old version with a ledger that no longer lists it.
-	var groupRemovals, groupPuts, otherEdits []edit
-	for _, e := range p.edits {
-		if e.Service != tags.AutoScaling {
-			otherEdits = append(otherEdits, e)
-			continue
-		}
-		removal, put := e, e
-		removal.Put, put.Remove = nil, nil
-		groupRemovals, groupPuts = append(groupRemovals, removal), append(groupPuts, put)
-		a.parts[e.change]++
-	}
-	var tagging sync.WaitGroup
-	tagging.Go(func() { a.retag(ctx, otherEdits) })
-	written := engine.Walk(ctx, a.writeSteps(groupRemovals), a.finished)
-	a.retag(ctx, slices.DeleteFunc(groupPuts, func(e edit) bool { return a.isUnfinished(e.change, 1) }))
-	tagging.Wait()
-	a.sweepMachines(ctx)
-
-	engine.Walk(ctx, removalSteps(a.target, p.revokes, nil), a.finished)
-	if len(a.outcome.Failed) == 0 {
-		engine.Walk(ctx, removalSteps(a.target, p.deletes, p.strays), a.finished)
-	}
-	a.pruneVersions(ctx, written.Done)
-
-	for _, change := range p.Changes {
-		if a.parts[change.Key] > 0 && !a.failed[change.Key] {
-			a.outcome.Skipped = append(a.outcome.Skipped, change.Key)
-		}
-	}
-	slices.SortFunc(a.outcome.Failed, func(x, y engine.Failure) int { return x.Key.Compare(y.Key) })
-	return a.outcome
-}
-
-// staleKeysGone is the step that takes stale keys off the groups.
-var staleKeysGone = engine.Key{Kind: "Tags"}
-
-func (a *application) writeSteps(groupRemovals []edit) []engine.Step {
-	steps := []engine.Step{{Key: staleKeysGone, Run: func(ctx context.Context) error {
-		a.retag(ctx, groupRemovals)
-		return nil
-	}}}
-	for _, m := range a.writes {
-		after := tasks.Needs(m.Desired)
-		if m.Kind.Service == tags.AutoScaling {
-			after = append(after, staleKeysGone)
-		}
-		steps = append(steps, engine.Step{Key: m.Key, After: after, Run: func(ctx context.Context) error { return m.Apply(ctx, a.target) }})
-	}
-	return steps
-}
-
-// isUnfinished reports whether a change has failed, or has more parts left than the given number.
-func (a *application) isUnfinished(key engine.Key, left int) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.failed[key] || a.parts[key] > left
-}
-
-func (p *Plan) begin(clients *cloud.Clients, progress Progress) *application {
+// Apply makes the plan's operations, and no others. A failure skips only what comes after it.
+func (p *Plan) Apply(ctx context.Context, clients *cloud.Clients, subject Subject, progress engine.Progress) engine.Outcome {
 	a := &application{
-		Plan: p, target: direct.New(clients), progress: progress,
-		parts: map[engine.Key]int{}, changes: map[engine.Key]engine.Change{}, failed: map[engine.Key]bool{},
+		Plan: p, Subject: subject, target: direct.New(clients),
+		taggers: map[string]*direct.Tagger{machines.Tagger.Name: machines.Tagger}, untaggable: map[engine.Key]bool{},
 	}
-	if p.survey != nil {
-		a.target = p.survey.Target(clients)
-		for _, name := range slices.Concat(p.gone, p.lingering()) {
+	if a.Survey != nil {
+		a.target = a.Survey.Target(clients)
+		for _, name := range slices.Concat(p.Gone, a.Survey.Lingering()) {
 			a.target.Deleting[name] = true
 		}
+		for _, kind := range a.Survey.Desired.Kinds() {
+			a.taggers[lo.FromPtr(kind.Tagger).Name] = kind.Tagger
+		}
 	}
-	for _, change := range p.Changes {
-		a.changes[change.Key] = change
-	}
-	for _, m := range slices.Concat(p.writes, p.revokes, p.deletes) {
-		a.parts[m.Key]++
-	}
-	for _, id := range p.strays {
-		a.parts[engine.Key{Kind: instanceKind, Name: id}]++
-	}
-	for _, e := range p.edits {
-		a.parts[e.change]++
-	}
-	return a
+	return p.Plan.Apply(ctx, a.run, progress)
 }
 
-func (a *application) finished(key engine.Key, err error) { a.partEnded(key, key, err) }
+func (a *application) run(ctx context.Context, together []engine.Operation) []error {
+	var err error
+	switch o := together[0]; o.Verb {
+	case engine.Untag, engine.Tag:
+		return a.retag(ctx, together)
+	case engine.Write:
+		err = a.write(ctx, a.Survey.Match(o.Key))
+	case engine.Remove:
+		err = a.Survey.Match(o.Key).Remove(ctx, a.target)
+	case engine.Terminate:
+		err = machines.Terminate(ctx, a.target, o.Key.Name)
+	case engine.Sweep:
+		err = a.sweep(ctx)
+	case engine.Tidy:
+		err = a.Survey.Tidy(ctx, a.target, a.updated)
+	case engine.Wait:
+	}
+	return []error{err}
+}
 
-// partEnded records the end of one part of a change. A failure is put down to the resource that it befell.
-func (a *application) partEnded(key, resource engine.Key, err error) {
+func (a *application) write(ctx context.Context, m *tasks.Match) error {
+	err := a.Survey.Write(ctx, a.target, m)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err != nil {
-		a.outcome.Failed = append(a.outcome.Failed, engine.Failure{Key: resource, Err: err})
+	if err == nil && m.Actual != nil {
+		a.updated = append(a.updated, m)
 	}
-	change, planned := a.changes[key]
-	if !planned || a.failed[key] || a.parts[key] == 0 {
-		return
-	}
-	if a.parts[key]--; err != nil {
-		a.failed[key] = true
-	} else if a.parts[key] == 0 {
-		a.outcome.Done = append(a.outcome.Done, key)
-	} else {
-		return
-	}
-	a.progress(len(a.outcome.Done)+len(a.failed), len(a.Changes), change, err)
+	return err
 }
 
-func (a *application) retag(ctx context.Context, edits []edit) {
-	failed := a.target.Retag(ctx, lists.Map(edits, func(e edit) direct.TagEdit { return e.TagEdit }))
-	for i, e := range edits {
-		if ctx.Err() == nil || !errors.Is(failed[i], ctx.Err()) {
-			a.partEnded(e.change, e.resource, failed[i])
+// retag puts each failure down to the resource that it befell.
+func (a *application) retag(ctx context.Context, together []engine.Operation) []error {
+	edits := lo.FlatMap(together, func(o engine.Operation, _ int) []engine.TagEdit { return o.Edits })
+	failed := a.taggers[together[0].Tagger].Retag(ctx, a.target.Clients, edits)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return lists.Map(together, func(o engine.Operation) error {
+		failures := lo.FilterMap(o.Edits, func(e engine.TagEdit, _ int) (engine.Failure, bool) {
+			return engine.Failure{Key: e.Resource, Err: failed[e.ID]}, failed[e.ID] != nil
+		})
+		if len(failures) == 0 {
+			return nil
 		}
-	}
+		a.untaggable[o.Key] = true
+		return engine.Failures(failures)
+	})
 }
 
-// sweepMachines retags the machines that were launched while their tags were changing.
-func (a *application) sweepMachines(ctx context.Context) {
-	if a.sweep == nil || len(a.edits) == 0 || ctx.Err() != nil {
-		return
-	}
-	edits, err := a.sweep(ctx)
+// sweep leaves out the groups whose machines have failed once, so that no failure is reported twice.
+func (a *application) sweep(ctx context.Context) error {
+	edits, err := a.Subject.Machines.Reread(ctx, a.target.Clients, a.Goal)
 	if err != nil {
-		a.finished(engine.Key{Kind: MachinesKind, Name: a.Cluster}, err)
+		return err
 	}
-	a.retag(ctx, slices.DeleteFunc(edits, func(e edit) bool { return a.failed[e.change] }))
-}
-
-func (a *application) pruneVersions(ctx context.Context, written []engine.Key) {
-	latest := map[string]int64{}
-	for _, key := range written {
-		ref := engine.Ref{Key: key}
-		if number, err := strconv.ParseInt(a.target.Attr(ref, engine.Version), 10, 64); err == nil {
-			latest[*a.target.ID(ref)] = number
-		}
-	}
-	if err := tasks.PruneVersions(ctx, a.target, latest); err != nil && ctx.Err() == nil {
-		a.finished(engine.Key{Kind: "LaunchTemplateVersions", Name: a.Cluster}, err)
-	}
+	edits = slices.DeleteFunc(edits, func(e machines.Edit) bool { return a.untaggable[e.Change] })
+	return a.retag(ctx, []engine.Operation{{Tagger: machines.Tagger.Name, Edits: lists.Map(edits, tagEdit)}})[0]
 }

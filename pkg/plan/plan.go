@@ -1,11 +1,12 @@
 // Package plan turns a survey of the account into what a command will do, and carries that out.
+// Planning does no I/O and changes none of its inputs.
 package plan
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/upup/upup/internal/lists"
@@ -16,10 +17,10 @@ import (
 
 // A Plan is data: what is shown is what Apply does.
 type Plan struct {
-	Version int             `json:"version"`
-	Cluster string          `json:"cluster"`
-	Notices []string        `json:"notices"`
-	Changes []engine.Change `json:"changes"`
+	Version int      `json:"version"`
+	Cluster string   `json:"cluster"`
+	Notices []string `json:"notices"`
+	engine.Plan
 	// Orphans are ours, have left the manifest, and wait for --prune.
 	Orphans []engine.Key `json:"orphans,omitempty"`
 	// Kept lists what the command leaves in place.
@@ -30,18 +31,12 @@ type Plan struct {
 
 	// Refusals lists every reason why the plan must not be applied.
 	Refusals []*engine.Refusal `json:"-"`
-	// Made is the record's list once the plan has been applied.
-	Made []string `json:"-"`
-
-	survey                   *tasks.Survey
-	writes, revokes, deletes []*tasks.Match
-	// strays are our instances that are in no group, to be terminated.
-	strays []string
-	// gone holds ids and names that go with what is deleted.
-	gone  []string
-	edits []edit
-	// sweep lists the tag edits that the machines need now, for those launched during the run.
-	sweep func(context.Context) ([]edit, error)
+	// Parts is the record's list once the plan has been applied.
+	Parts []engine.OwnedPart `json:"-"`
+	// Gone holds the ids and names of what is deleted, and of what goes with it.
+	Gone []string `json:"-"`
+	// Goal is what the plan makes of tags, those of machines launched during the run included.
+	Goal tags.Goal `json:"-"`
 }
 
 // Kept is a resource that stays, and why.
@@ -61,17 +56,24 @@ type Summary struct {
 
 // Empty returns a plan with nothing in it.
 func Empty(cluster string) *Plan {
-	return &Plan{Version: 1, Cluster: cluster, Notices: []string{}, Changes: []engine.Change{}}
+	return &Plan{Version: 1, Cluster: cluster, Notices: []string{}, Plan: engine.Plan{Changes: []engine.Change{}}}
 }
 
-func newPlan(survey *tasks.Survey) *Plan {
-	p := Empty(survey.Cluster)
-	p.survey = survey
-	return p
+func (p *Plan) add(o engine.Operation) engine.Step {
+	p.Operations = append(p.Operations, o)
+	return o.Step
 }
 
-// IsEmpty reports whether there is nothing to do.
-func (p *Plan) IsEmpty() bool { return len(p.Changes) == 0 }
+// key names an operation that is a part of no change.
+func (p *Plan) key(kind string) engine.Key { return engine.Key{Kind: kind, Name: p.Cluster} }
+
+// barrier returns one step that stands for many, so that edges do not grow with the product of two lists.
+func (p *Plan) barrier(steps []engine.Step) []engine.Step {
+	if len(steps) < 2 {
+		return steps
+	}
+	return []engine.Step{p.add(engine.Operation{Step: engine.Wait.Of(engine.Key{Name: strconv.Itoa(len(p.Operations))}), After: steps})}
+}
 
 // Notice adds a notice, unless it is empty.
 func (p *Plan) Notice(text string) {
@@ -124,7 +126,7 @@ func managerOf(m *tasks.Match) string {
 		return "Terraform"
 	case live.Owner() == tags.CloudFormation || live[stackKey] != "" && live.Owner() != tags.Direct:
 		return "CloudFormation"
-	case m.Parent != nil && !m.Ours:
+	case m.Parent != nil && !m.IsOwned():
 		return managerOf(m.Parent)
 	}
 	return ""
@@ -134,10 +136,8 @@ func remedyFor(m *tasks.Match) string {
 	switch manager := managerOf(m); {
 	case manager != "":
 		return fmt.Sprintf("is managed by %s: change it there, with --target=%s (`upup adopt cluster` takes over only from kops)", manager, strings.ToLower(manager))
-	case m.Belongs:
+	case m.InCluster():
 		return "exists, but upup does not own it: if kops built it, take it over with `upup adopt cluster`"
 	}
 	return "has the name of a resource that is not this cluster's, which `upup adopt cluster` cannot take either: rename or remove one of the two"
 }
-
-func isTaggable(m *tasks.Match) bool { return m.Kind.Service != "" }

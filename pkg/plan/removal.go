@@ -2,204 +2,135 @@ package plan
 
 import (
 	"cmp"
-	"context"
-	"path"
 	"slices"
+	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
-	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/model"
-	"github.com/upup/upup/pkg/tags"
-	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/tasks"
 )
 
-// leftovers plans what becomes of our resources that have left the manifest, and returns the record's lines for those that stay.
-func (p *Plan) leftovers(options UpdateOptions) (claims []string) {
-	var left []*tasks.Match
-	for _, m := range p.survey.Matches {
-		if m.Desired == nil && m.Ours && !p.survey.IsNamed(m.ID) {
-			left = append(left, m)
+// A removal gathers live resources that are to go.
+type removal struct {
+	*Plan
+	survey *tasks.Survey
+	doomed map[engine.Key]bool
+}
+
+func (p *Plan) newRemoval(survey *tasks.Survey) removal {
+	return removal{p, survey, map[engine.Key]bool{}}
+}
+
+// goesWithParent reports whether a resource lies within a doomed one, which cannot go while it stays, whoever put it there.
+func (r removal) goesWithParent(m *tasks.Match) bool {
+	return m.Desired == nil && m.Parent != nil && !m.Kind.OutlivesParent && (r.doomed[m.Parent.Key] || r.goesWithParent(m.Parent))
+}
+
+// plan adds the changes and their operations, which reverse the references. Machines go before anything that they stand on.
+// first lists what must have succeeded before a resource goes.
+func (r removal) plan(first func(*tasks.Match) []engine.Step, strays []string) {
+	planned := lo.Keyify(r.Steps(engine.Remove))
+	matches := lo.Filter(r.survey.Matches, func(m *tasks.Match, _ int) bool {
+		return (r.doomed[m.Key] || r.goesWithParent(m)) && !lo.HasKey(planned, engine.Remove.Of(m.Key))
+	})
+	users, byKind := map[engine.Key][]engine.Step{}, map[*tasks.Kind][]engine.Step{}
+	var running []engine.Step
+	for _, m := range matches {
+		step, traits := engine.Remove.Of(m.Key), tasks.TraitsOf(m.Actual)
+		r.doomed[m.Key], r.Gone, byKind[m.Kind] = true, append(append(r.Gone, m.ID), traits.Takes...), append(byKind[m.Kind], step)
+		r.Changes = append(r.Changes, engine.NewChange(m.Key, engine.Delete, nil, lo.Ternary(m.Deleting, 0, traits.Running)))
+		r.Changes[len(r.Changes)-1].Itemized = traits.InWords != ""
+		for _, key := range r.survey.StandsOn(m) {
+			users[key] = append(users[key], step)
+		}
+		if m.Kind.Machines == tasks.Runs {
+			running = append(running, step)
 		}
 	}
-	doomed, orphaned := map[engine.Key]bool{}, map[engine.Key]bool{}
-	inUse := p.usedByMachines(options.Prune)
-	// What refers to an orphan comes later in the order, so this finds the orphans first.
-	for _, m := range left {
+	for _, id := range lo.Without(strays, r.Gone...) {
+		key := engine.Key{Kind: machines.InstanceKind, Name: id}
+		r.Gone, r.Changes = append(r.Gone, id), append(r.Changes, engine.NewChange(key, engine.Delete, nil, 1))
+		running = append(running, r.add(engine.Operation{Step: engine.Terminate.Of(key)}))
+	}
+	machinesGone := r.barrier(running)
+	for _, m := range matches {
+		after := slices.Concat(users[m.Key], first(m), lo.Ternary(m.Kind.Machines == tasks.Supports, machinesGone, nil))
+		for _, kind := range m.Kind.DeleteAfter {
+			after = append(after, byKind[kind]...)
+		}
+		r.add(engine.Operation{Step: engine.Remove.Of(m.Key), After: after})
+	}
+}
+
+// leftovers plans what becomes of our resources that have left the manifest, and returns the keys of those that go.
+func (p *Plan) leftovers(survey *tasks.Survey, options UpdateOptions) map[engine.Key]bool {
+	left := lo.Filter(survey.Matches, func(m *tasks.Match, _ int) bool { return m.Desired == nil && m.IsOwned() && !survey.IsNamed(m.ID) })
+	grants, others := lo.FilterReject(left, func(m *tasks.Match, _ int) bool { return m.Kind.Leaving == engine.Revoked })
+	revoked, pruned, orphaned := p.newRemoval(survey), p.newRemoval(survey), map[engine.Key]bool{}
+	inUse := sync.OnceValue(func() map[string]bool { return machines.InUse(survey) })
+	for _, m := range others {
 		group := m.Actual.Common().Group
 		switch {
-		case m.Kind.Leaving == tasks.Kept:
+		case m.Kind.Leaving == engine.Kept:
 			if group == "" {
 				p.Kept = append(p.Kept, Kept{m.Key, "has left the manifest, but holds data: delete it by hand"})
 			}
-		case !options.admits(group):
-			orphaned[m.Key] = true
-		case m.Kind.Leaving == tasks.Revoked:
-			// An orphan's machines run on, so they keep their routes, their policies and their way to one another.
-			rule, _ := m.Actual.(tasks.SecurityGroupRule)
-			if rule.OpensToOutside() || !slices.ContainsFunc(tasks.Needs(m.Actual), func(key engine.Key) bool { return orphaned[key] }) {
-				p.revokes, doomed[m.Key] = append(p.revokes, m), true
-				p.addDelete(m)
-			}
-		case options.Prune && inUse[m.ID] && m.Kind.Service != tags.AutoScaling:
-			orphaned[m.Key] = true
-			p.Kept = append(p.Kept, Kept{m.Key, "has left the manifest, but running machines use it: replace them, then prune again"})
-		case options.Prune:
-			p.deletes, doomed[m.Key] = append(p.deletes, m), true
-			p.addDelete(m)
-		default:
-			orphaned[m.Key] = true
-			p.Orphans = append(p.Orphans, m.Key)
-		}
-	}
-	p.deleteParts(doomed)
-	for _, m := range p.survey.Matches {
-		// A limited run leaves some desired tasks as they are, with whatever they held.
-		if m.Actual != nil && m.Ours && !doomed[m.Key] && (m.Desired == nil || options.Groups != nil && !options.admits(m.Desired.Common().Group)) {
-			claims = append(claims, m.Claims()...)
-		}
-	}
-	return claims
-}
-
-// usedByMachines returns the subnets, security groups, profiles and roles of the machines whose groups are still in the manifest.
-func (p *Plan) usedByMachines(needed bool) map[string]bool {
-	used := map[string]bool{}
-	if !needed {
-		return used
-	}
-	for _, instance := range p.survey.Instances {
-		group := p.survey.Match(tasks.RefTo[tasks.AutoscalingGroup](cloud.EC2Tags(instance.Tags)[cloud.GroupNameTag]).Key)
-		if group != nil && group.Desired == nil {
 			continue
+		case !options.admits(group):
+		case !options.Prune:
+			p.Orphans = append(p.Orphans, m.Key)
+		case inUse()[m.ID] && m.Kind.Machines != tasks.Runs:
+			p.Kept = append(p.Kept, Kept{m.Key, "has left the manifest, but running machines use it: replace them, then prune again"})
+		default:
+			pruned.doomed[m.Key] = true
 		}
-		used[aws.ToString(instance.SubnetId)] = true
-		for _, g := range instance.SecurityGroups {
-			used[aws.ToString(g.GroupId)] = true
+		orphaned[m.Key] = !pruned.doomed[m.Key]
+	}
+	for _, m := range grants {
+		// An orphan's machines run on, so they keep their routes, their policies and their way to one another.
+		serves := func(set map[engine.Key]bool) bool {
+			return !tasks.TraitsOf(m.Actual).UserNamed && slices.ContainsFunc(survey.StandsOn(m), func(key engine.Key) bool { return set[key] })
 		}
-		if profile := instance.IamInstanceProfile; profile != nil {
-			used[path.Base(aws.ToString(profile.Arn))] = true
+		if options.admits("") && !serves(orphaned) {
+			lo.Ternary(serves(pruned.doomed), pruned, revoked).doomed[m.Key] = true
 		}
 	}
-	return used
-}
-
-func (p *Plan) addDelete(m *tasks.Match) {
-	running := 0
-	if group, ok := m.Actual.(tasks.AutoscalingGroup); ok {
-		p.gone = append(p.gone, lists.Map(group.Members(), func(i asgtypes.Instance) string { return *i.InstanceId })...)
-		if !m.Deleting {
-			running = len(group.Running())
-		}
+	replaced := map[tasks.Grant][]engine.Step{}
+	for _, grant := range []tasks.Grant{tasks.Traffic, tasks.Rights} {
+		replaced[grant] = p.barrier(lo.Filter(p.Steps(engine.Write), func(s engine.Step, _ int) bool { return survey.Match(s.Key).Kind.Grants == grant }))
 	}
-	p.gone = append(p.gone, m.ID)
-	if balancer, ok := m.Actual.(tasks.LoadBalancer); ok {
-		p.gone = append(p.gone, balancer.AWSName)
-	}
-	p.Changes = append(p.Changes, engine.NewChange(m.Key, engine.Delete, nil, running))
-}
-
-// deleteParts adds whatever lies within a doomed resource, whoever put it there: the resource cannot go while it stays.
-func (p *Plan) deleteParts(doomed map[engine.Key]bool) {
-	for _, m := range p.survey.Matches {
-		_, isProfile := m.Actual.(tasks.IAMInstanceProfile)
-		if m.Desired == nil && m.Parent != nil && doomed[m.Parent.Key] && !doomed[m.Key] && !isProfile {
-			p.deletes, doomed[m.Key] = append(p.deletes, m), true
-			p.addDelete(m)
-		}
-	}
+	revoked.plan(func(m *tasks.Match) []engine.Step { return replaced[m.Kind.Grants] }, nil)
+	theRest := p.barrier(p.Steps(engine.Write, engine.Untag, engine.Tag, engine.Sweep, engine.Remove))
+	pruned.plan(func(*tasks.Match) []engine.Step { return theRest }, nil)
+	return lo.Assign(pruned.doomed, revoked.doomed)
 }
 
 // Delete plans the removal of everything that the direct target owns of a cluster. The survey has no desired tasks.
 func Delete(survey *tasks.Survey, withVolumes bool) *Plan {
-	p := newPlan(survey)
-	doomed := map[engine.Key]bool{}
-	var others []*tasks.Match
+	p := Empty(survey.Cluster)
+	r, ownsInfrastructure := p.newRemoval(survey), false
 	for _, m := range survey.Matches {
-		switch {
-		case m.Ours && m.Kind.Leaving == tasks.Kept && !withVolumes:
+		if m.IsOwned() && m.Kind.Leaving == engine.Kept && !withVolumes {
 			p.Kept = append(p.Kept, Kept{m.Key, "holds data; --delete-volumes deletes it"})
-		case m.Ours:
-			p.deletes, doomed[m.Key] = append(p.deletes, m), true
-			p.addDelete(m)
-		case isTaggable(m) && m.Belongs:
-			others = append(others, m)
+		} else if m.IsOwned() {
+			r.doomed[m.Key], ownsInfrastructure = true, ownsInfrastructure || m.IsTaggable() && m.Kind.Leaving != engine.Kept
 		}
 	}
-	p.deleteParts(doomed)
-	others = slices.DeleteFunc(others, func(m *tasks.Match) bool { return doomed[m.Key] })
+	r.plan(func(*tasks.Match) []engine.Step { return nil }, machines.Strays(survey))
 
-	// Groups that are someone else's mean that the cluster is. What little is ours may be what they stand on.
-	theirs := slices.DeleteFunc(slices.Clone(others), func(m *tasks.Match) bool {
-		return m.Kind.Service != tags.AutoScaling || m.Actual.Common().Group == ""
+	others := lo.Filter(survey.Matches, func(m *tasks.Match, _ int) bool {
+		return m.IsTaggable() && m.Ownership == engine.Unmanaged && !r.doomed[m.Key]
 	})
-	if len(theirs) > 0 && !slices.ContainsFunc(p.deletes, func(m *tasks.Match) bool { return isTaggable(m) && m.Kind.Leaving != tasks.Kept }) {
-		p.refuseOthers(theirs)
-	}
 	for _, m := range others {
 		p.Kept = append(p.Kept, Kept{m.Key, "is managed by " + cmp.Or(managerOf(m), "someone else")})
 	}
-
-	for _, instance := range survey.Instances {
-		if live := cloud.EC2Tags(instance.Tags); survey.Belongs(live) && live.Owner() == tags.Direct && live[cloud.GroupNameTag] == "" && !slices.Contains(p.gone, *instance.InstanceId) {
-			p.strays, p.gone = append(p.strays, *instance.InstanceId), append(p.gone, *instance.InstanceId)
-			p.Changes = append(p.Changes, engine.NewChange(engine.Key{Kind: instanceKind, Name: *instance.InstanceId}, engine.Delete, nil, 1))
-		}
+	// A cluster whose groups are another tool's, and of which we own no more than volumes, is that tool's to delete.
+	if !ownsInfrastructure {
+		p.refuseOthers(lo.Filter(others, func(m *tasks.Match, _ int) bool {
+			return m.Kind.Machines == tasks.Runs && m.Actual.Common().Group != ""
+		}))
 	}
 	return p
-}
-
-// lingering returns what an earlier run has deleted, but whose interfaces may still be there.
-func (p *Plan) lingering() []string {
-	names := slices.DeleteFunc(model.Scope(p.Cluster).Balancers, func(name string) bool {
-		return slices.ContainsFunc(p.survey.Balancers, func(b cloud.Balancer) bool { return *b.LoadBalancerName == name })
-	})
-	alive := lists.Index(p.survey.Instances, func(i ec2types.Instance) *string { return i.InstanceId })
-	for _, nic := range p.survey.Interfaces {
-		if a := nic.Attachment; a != nil && a.InstanceId != nil && alive[*a.InstanceId] == nil {
-			names = append(names, *a.InstanceId)
-		}
-	}
-	return names
-}
-
-// machinesGone is the step of a removal that ends when the machines have.
-var machinesGone = engine.Key{Kind: MachinesKind}
-
-// removalSteps reverses the references. Machines go before anything that they stand on.
-func removalSteps(t *direct.Target, matches []*tasks.Match, strays []string) []engine.Step {
-	waitsFor, byKind := map[engine.Key][]engine.Key{}, map[*tasks.Kind][]engine.Key{}
-	for _, m := range matches {
-		byKind[m.Kind] = append(byKind[m.Kind], m.Key)
-		for _, key := range tasks.Needs(m.Actual) {
-			waitsFor[key] = append(waitsFor[key], m.Key)
-		}
-	}
-	groupKind, templateKind := tasks.AutoscalingGroup{}.Kind(), tasks.LaunchTemplate{}.Kind()
-	barrier := engine.Step{Key: machinesGone, After: byKind[groupKind], Run: func(context.Context) error { return nil }}
-	var steps []engine.Step
-	for _, id := range strays {
-		key := engine.Key{Kind: instanceKind, Name: id}
-		barrier.After = append(barrier.After, key)
-		steps = append(steps, engine.Step{Key: key, Run: func(ctx context.Context) error {
-			return cloud.IgnoreGone(t.EC2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{id}}))
-		}})
-	}
-	for _, m := range matches {
-		after := waitsFor[m.Key]
-		for _, kind := range m.Kind.DeleteAfter {
-			after = append(after, byKind[kind]...)
-		}
-		if m.Kind != groupKind && m.Kind != templateKind {
-			after = append(after, machinesGone)
-		}
-		steps = append(steps, engine.Step{Key: m.Key, After: after, Run: func(ctx context.Context) error { return m.Remove(ctx, t) }})
-	}
-	return append(steps, barrier)
 }

@@ -6,138 +6,93 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/tags"
-	"github.com/upup/upup/pkg/targets/direct"
 	"github.com/upup/upup/pkg/tasks"
 )
 
-// An edit is a tag edit with its place in the plan.
-type edit struct {
-	direct.TagEdit
-	// change is the entry of the plan that the edit is a part of, and resource is what it tags.
-	change, resource engine.Key
-	live             tags.Set
-}
-
-func newEdit(change, resource engine.Key, service tags.Service, id string, live, desired tags.Set, drop []string) edit {
-	return edit{direct.TagEdit{Service: service, ID: id, Diff: tags.Compare(live, desired, drop)}, change, resource, live}
-}
-
-func (e edit) fields() []engine.FieldChange {
-	before := tags.Set{}
-	for _, key := range slices.Concat(e.Remove, e.Put.Keys()) {
-		if value, ok := e.live[key]; ok {
-			before[key] = value
-		}
-	}
+func tagFields(e machines.Edit) []engine.FieldChange {
+	before := lo.PickByKeys(e.Live, slices.Concat(e.Remove, e.Put.Keys()))
 	return engine.Diff(engine.Map("tags", before), engine.Map("tags", e.Put), nil)
 }
 
-// addEdit adds an edit that is not empty, and refuses one that the resource's other tags stand in the way of.
-func (p *Plan) addEdit(e edit) {
-	if e.IsEmpty() {
-		return
-	}
-	p.edits = append(p.edits, e)
-	result := e.Apply(e.live)
+func editOf(m *tasks.Match, goal tags.Goal) machines.Edit {
+	live := m.Actual.Common().Tags
+	diff := tags.Compare(live, goal.For(m.Desired.Common().Tags, live.Owner())(live), goal.Drop)
+	return machines.Edit{TagEdit: engine.TagEdit{Resource: m.Key, ID: m.TagID, Diff: diff}, Change: m.Key, Live: live}
+}
+
+// checkRoom refuses an edit that the resource's other tags stand in the way of.
+func (p *Plan) checkRoom(e machines.Edit, rules tags.Rules) {
+	result := e.Apply(e.Live)
 	if count := result.Count(); count > tags.MaxCount {
 		foreign := slices.DeleteFunc(result.Keys(), func(key string) bool { return tags.IsReserved(key) || key == tags.LedgerKey || result.Lists(key) })
-		p.refuse(e.resource, fmt.Sprintf("would have %d tags, and the limit is %d; %d are not ours (%s): remove %d of those, or of the manifest's",
+		p.refuse(e.Resource, fmt.Sprintf("would have %d tags, and the limit is %d; %d are not ours (%s): remove %d of those, or of the manifest's",
 			count, tags.MaxCount, len(foreign), lists.Few(foreign), count-tags.MaxCount))
 	}
-	for _, pair := range e.Service.Clashes(result) {
-		p.refuse(e.resource, fmt.Sprintf("would have the tags %q and %q, which IAM takes for one: remove the one that is not ours, or rename ours", pair[0], pair[1]))
+	for _, pair := range rules.Clashes(result) {
+		p.refuse(e.Resource, fmt.Sprintf("would have the tags %q and %q, which IAM takes for one: remove the one that is not ours, or rename ours", pair[0], pair[1]))
 	}
 }
 
-// retag plans the edit that gives a live resource the desired tags, and returns it as fields.
-func (p *Plan) retag(m *tasks.Match, desired tags.Set, drop []string) []engine.FieldChange {
-	e := newEdit(m.Key, m.Key, m.Kind.Service, m.TagID, m.Actual.Common().Tags, desired, drop)
-	p.addEdit(e)
-	return e.fields()
+// retag plans the edit that brings a live resource's tags to the goal, and returns it as fields.
+func (p *Plan) retag(m *tasks.Match) []engine.FieldChange {
+	e, tagger := editOf(m, p.Goal), m.Kind.Tagger
+	if e.IsEmpty() {
+		return nil
+	}
+	p.checkRoom(e, tagger.Rules)
+	add := func(verb engine.Verb, diff tags.Diff, after ...engine.Step) {
+		if edit := (engine.TagEdit{Resource: m.Key, ID: m.TagID, Diff: diff}); !edit.IsEmpty() {
+			p.add(engine.Operation{Step: verb.Of(m.Key), After: after, Tagger: tagger.Name, Edits: []engine.TagEdit{edit}})
+		}
+	}
+	if tagger.Inherited {
+		// At launch a group's tags are laid over its template's. So its stale keys go before it moves to the new
+		// version, where the two sets together could pass the limit, and its new ledger comes after, or a
+		// machine could get a key from the old version with a ledger that no longer lists it.
+		add(engine.Untag, tags.Diff{Remove: e.Remove})
+		add(engine.Tag, tags.Diff{Put: e.Put}, engine.Untag.Of(m.Key), engine.Write.Of(m.Key))
+	} else {
+		add(engine.Tag, e.Diff)
+	}
+	return tagFields(e)
 }
 
-// MachinesKind is the kind of the change that retags a group's instances, volumes and interfaces.
-const MachinesKind = "Machines"
+// retagOnly plans a change of nothing but tags.
+func (p *Plan) retagOnly(m *tasks.Match) {
+	if fields := p.retag(m); len(fields) > 0 {
+		p.Changes = append(p.Changes, engine.NewChange(m.Key, engine.Update, fields, 0))
+	}
+}
 
-// The kinds of a machine's parts.
-const (
-	instanceKind  = "Instance"
-	volumeKind    = "Volume"
-	interfaceKind = "NetworkInterface"
-)
-
-// retagMachines adds the edits of machines' parts, as one change for each group.
-func (p *Plan) retagMachines(edits []edit) {
-	var order []engine.Key
-	fields := map[engine.Key]map[string]engine.FieldChange{}
-	counters := map[string]*int{instanceKind: &p.Machines.Instances, volumeKind: &p.Machines.Volumes, interfaceKind: &p.Machines.Interfaces}
-	for _, e := range edits {
-		p.addEdit(e)
-		*counters[e.resource.Kind]++
-		if fields[e.change] == nil {
-			order, fields[e.change] = append(order, e.change), map[string]engine.FieldChange{}
-		}
-		isNew := func(key string) bool { return fields[e.change]["tags."+key].Path == "" }
-		if slices.ContainsFunc(e.Remove, isNew) || slices.ContainsFunc(e.Put.Keys(), isNew) {
-			for _, field := range e.fields() {
-				fields[e.change][field.Path] = field
+// retagMachines plans one change for each group's machines, and then the sweep for those launched during the run.
+func (p *Plan) retagMachines(fleet machines.Taggable) {
+	counters := map[string]*int{
+		machines.InstanceKind: &p.Machines.Instances, machines.VolumeKind: &p.Machines.Volumes, machines.InterfaceKind: &p.Machines.Interfaces,
+	}
+	byChange := lo.GroupBy(fleet.Edits(p.Goal), func(e machines.Edit) engine.Key { return e.Change })
+	for _, key := range slices.SortedFunc(maps.Keys(byChange), engine.Key.Compare) {
+		fields := map[string]engine.FieldChange{}
+		isNew := func(key string) bool { return !lo.HasKey(fields, "tags."+key) }
+		for _, e := range byChange[key] {
+			p.checkRoom(e, machines.Tagger.Rules)
+			*counters[e.Resource.Kind]++
+			if slices.ContainsFunc(e.Remove, isNew) || slices.ContainsFunc(e.Put.Keys(), isNew) {
+				maps.Copy(fields, lo.KeyBy(tagFields(e), func(f engine.FieldChange) string { return f.Path }))
 			}
 		}
-	}
-	slices.SortFunc(order, engine.Key.Compare)
-	for _, key := range order {
-		list := slices.SortedFunc(maps.Values(fields[key]), func(a, b engine.FieldChange) int { return cmp.Compare(a.Path, b.Path) })
+		list := slices.SortedFunc(maps.Values(fields), func(a, b engine.FieldChange) int { return cmp.Compare(a.Path, b.Path) })
 		p.Changes = append(p.Changes, engine.NewChange(key, engine.Update, list, 0))
+		p.add(engine.Operation{Step: engine.Tag.Of(key), Tagger: machines.Tagger.Name, Edits: lists.Map(byChange[key], tagEdit)})
+	}
+	if p.Steps(engine.Untag, engine.Tag) != nil {
+		p.add(engine.Operation{Step: engine.Sweep.Of(p.key(machines.Kind + "LaunchedMeanwhile")), Follows: p.Steps(engine.Write, engine.Untag, engine.Tag)})
 	}
 }
 
-// A tagging says what one machine's tags should be.
-type tagging struct {
-	change engine.Key
-	// desired gives the tags for a part that has the live ones.
-	desired func(live tags.Set) tags.Set
-	// owns reports whether a volume came with the machine. Those that Kubernetes attached later did not.
-	owns func(device string, live tags.Set) bool
-}
-
-// machineEdits lists the edits for each instance that of accepts, with its own volumes and its primary interface.
-func machineEdits(machines *cloud.Machines, drop []string, of func(ec2types.Instance, tags.Set) (tagging, bool)) []edit {
-	volumes := lists.Index(machines.Volumes, func(v ec2types.Volume) *string { return v.VolumeId })
-	interfaces := lists.Index(machines.Interfaces, func(i ec2types.NetworkInterface) *string { return i.NetworkInterfaceId })
-	var edits []edit
-	for _, instance := range machines.Instances {
-		own := cloud.EC2Tags(instance.Tags)
-		t, ok := of(instance, own)
-		if !ok {
-			continue
-		}
-		edits = t.appendEdit(edits, instanceKind, *instance.InstanceId, own, drop)
-		for _, mapping := range instance.BlockDeviceMappings {
-			if mapping.Ebs == nil || volumes[aws.ToString(mapping.Ebs.VolumeId)] == nil {
-				continue
-			}
-			live, device := cloud.EC2Tags(volumes[*mapping.Ebs.VolumeId].Tags), aws.ToString(mapping.DeviceName)
-			if device == aws.ToString(instance.RootDeviceName) || t.owns(device, live) {
-				edits = t.appendEdit(edits, volumeKind, *mapping.Ebs.VolumeId, live, drop)
-			}
-		}
-		if nic := interfaces[cloud.PrimaryInterface(instance)]; nic != nil {
-			edits = t.appendEdit(edits, interfaceKind, *nic.NetworkInterfaceId, cloud.EC2Tags(nic.TagSet), drop)
-		}
-	}
-	return edits
-}
-
-func (t tagging) appendEdit(edits []edit, kind, id string, live tags.Set, drop []string) []edit {
-	if e := newEdit(t.change, engine.Key{Kind: kind, Name: id}, tags.EC2, id, live, t.desired(live), drop); !e.IsEmpty() {
-		return append(edits, e)
-	}
-	return edits
-}
+func tagEdit(e machines.Edit) engine.TagEdit { return e.TagEdit }

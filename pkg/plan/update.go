@@ -1,19 +1,14 @@
 package plan
 
 import (
-	"context"
-	"fmt"
 	"slices"
-	"strings"
 
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/model"
-	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 )
 
@@ -28,30 +23,42 @@ func (o UpdateOptions) admits(group string) bool {
 	return o.Groups == nil || slices.Contains(o.Groups, group)
 }
 
-// Update plans the changes that make the account match the model. Its only I/O is to read old template versions.
-func Update(ctx context.Context, m *model.Model, survey *tasks.Survey, clients *cloud.Clients, options UpdateOptions) (*Plan, error) {
-	p := newPlan(survey)
-	p.Notices = append(p.Notices, m.Notices...)
-	p.checkSharedSubnets(m.Manifest)
-	others := slices.DeleteFunc(slices.Clone(survey.Matches), func(m *tasks.Match) bool {
-		return m.Desired == nil || m.Actual == nil || m.Ours || !isTaggable(m)
+// Update plans the changes that make the account match the model.
+func Update(m *model.Model, survey *tasks.Survey, fleet *machines.Fleet, options UpdateOptions) *Plan {
+	p := Empty(m.Cluster)
+	refused, notice := m.CheckSharedSubnets(survey)
+	p.Notices, p.Refusals = append(p.Notices, m.Notices...), refused
+	p.Notice(notice)
+	others := lo.Filter(survey.Matches, func(m *tasks.Match, _ int) bool {
+		return m.Desired != nil && m.Actual != nil && m.IsTaggable() && !m.IsOwned()
 	})
 	if len(others) > 0 {
 		p.refuseOthers(others)
-		return p, nil
+		return p
 	}
 
 	for _, match := range selected(survey, options) {
-		p.converge(match)
+		p.converge(survey, match)
 	}
-	fleet := NewFleet(m, survey, clients, options.admits)
-	if err := fleet.ReadVersions(ctx, Staleness); err != nil {
-		return nil, err
+	p.retagMachines(fleet)
+	p.Machines.ToReplace = new(fleet.Stale())
+	gone := p.leftovers(survey, options)
+	p.Parts = append(m.Parts(), remainingParts(survey, gone, options)...)
+	if writes := p.Steps(engine.Write); writes != nil {
+		p.add(engine.Operation{Step: engine.Tidy.Of(p.key("OldVersions")), Follows: append(writes, p.Steps(engine.Sweep, engine.Remove)...)})
 	}
-	p.retagFleet(fleet, nil, func(g *model.Group) func(tags.Set) tags.Set { return always(g.Tags) })
-	p.Machines.ToReplace = new(fleet.staleCount())
-	p.Made = append(m.Claims(), p.leftovers(options)...)
-	return p, nil
+	return p
+}
+
+// remainingParts lists the live parts that stay ours though the manifest lacks them: those of what
+// has left it, and those of the tasks that a limited run leaves as they are.
+func remainingParts(survey *tasks.Survey, gone map[engine.Key]bool, options UpdateOptions) (parts []engine.OwnedPart) {
+	for _, m := range survey.Matches {
+		if m.IsOwned() && !gone[m.Key] && (m.Desired == nil || !options.admits(m.Desired.Common().Group)) {
+			parts = append(parts, tasks.TraitsOf(m.Actual).Parts...)
+		}
+	}
+	return parts
 }
 
 // selected returns the desired tasks that the run covers. A limited run covers the chosen groups
@@ -70,45 +77,24 @@ func selected(survey *tasks.Survey, options UpdateOptions) []*tasks.Match {
 }
 
 // converge plans the create or the update of one task.
-func (p *Plan) converge(m *tasks.Match) {
-	p.Refusals = append(p.Refusals, p.survey.Check(m)...)
+func (p *Plan) converge(survey *tasks.Survey, m *tasks.Match) {
+	p.Refusals = append(p.Refusals, survey.Check(m)...)
 	if m.NeedsWrite() {
-		p.writes = append(p.writes, m)
+		after := append(lists.Map(tasks.Needs(m.Desired), engine.Write.Of), engine.Untag.Of(m.Key))
+		p.add(engine.Operation{Step: engine.Write.Of(m.Key), After: after})
 	}
-	desired, fields := m.Desired.Common().Tags, slices.Clip(m.Fields)
+	fields := slices.Clip(m.Fields)
 	if m.Actual == nil {
-		p.Changes = append(p.Changes, engine.NewChange(m.Key, engine.Create, append(fields, engine.Diff(nil, engine.Map("tags", desired), nil)...), 0))
+		change := engine.NewChange(m.Key, engine.Create, append(fields, engine.Diff(nil, engine.Map("tags", m.Desired.Common().Tags), nil)...), 0)
+		change.InWords = tasks.TraitsOf(m.Desired).InWords
+		change.Itemized = change.InWords != ""
+		p.Changes = append(p.Changes, change)
 		return
 	}
-	if isTaggable(m) {
-		fields = append(fields, p.retag(m, desired, nil)...)
+	if m.IsTaggable() {
+		fields = append(fields, p.retag(m)...)
 	}
 	if len(fields) > 0 {
 		p.Changes = append(p.Changes, engine.NewChange(m.Key, engine.Update, fields, m.Terminates))
-	}
-}
-
-// checkSharedSubnets holds the manifest's word on each shared subnet against the account. upup never tags one, so it says what Kubernetes will miss.
-func (p *Plan) checkSharedSubnets(cluster *manifest.Cluster) {
-	live := lists.Index(p.survey.Subnets, func(s ec2types.Subnet) *string { return s.SubnetId })
-	var untagged []string
-	for _, spec := range cluster.Spec.Subnets {
-		subnet := live[spec.ID]
-		if subnet == nil {
-			continue
-		}
-		if *subnet.AvailabilityZone != spec.Zone || *subnet.VpcId != cluster.Spec.NetworkID {
-			p.refuse(engine.Key{Kind: "Subnet", Name: spec.Name}, fmt.Sprintf("is %s, which lies in %s of %s, not in %s of %s: correct the manifest",
-				spec.ID, *subnet.AvailabilityZone, *subnet.VpcId, spec.Zone, cluster.Spec.NetworkID))
-		}
-		has := cloud.EC2Tags(subnet.Tags)
-		for _, key := range model.SubnetTags(cluster, spec).Keys() {
-			if _, ok := has[key]; !ok && strings.Contains(key, "/") {
-				untagged = append(untagged, spec.ID+" lacks "+key)
-			}
-		}
-	}
-	if untagged != nil {
-		p.Notice(fmt.Sprintf("upup does not tag shared subnets, and Kubernetes finds subnets by tag (%s): add the tags, or set DisableSubnetTags", lists.Few(untagged)))
 	}
 }

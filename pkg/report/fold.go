@@ -29,7 +29,7 @@ func fold(changes []engine.Change) []line {
 	for _, ofKind := range lo.PartitionBy(entries, func(e entry) string { return e.Kind + string(e.Action) + string(e.Effect) }) {
 		variants := lo.PartitionBy(ofKind, func(e entry) string { return strings.Join(e.fields, "\n") })
 		switch {
-		case ofKind[0].Kind == ruleKind && len(ofKind) <= maxRules:
+		case ofKind[0].Itemized && len(ofKind) <= maxItemized:
 			for _, e := range ofKind {
 				lines = append(lines, heading([]entry{e}))
 			}
@@ -73,11 +73,8 @@ func sharedTags(entries []entry, action engine.Action) []line {
 	return append([]line{{marks[action], title}}, lists.Map(shared, detail)...)
 }
 
-// A rule is access, so each has a line of its own.
-const (
-	ruleKind = "SecurityGroupRule"
-	maxRules = 1000
-)
+// maxItemized is the most changes of one kind that each have a line of their own.
+const maxItemized = 1000
 
 func detail(text string) line { return line{' ', "    " + safeLine(text)} }
 
@@ -92,8 +89,8 @@ func names(entries []entry) string {
 func heading(entries []entry) line {
 	first := entries[0]
 	text := first.Kind + " " + names(entries)
-	if first.Kind == ruleKind && first.Action == engine.Create {
-		text = first.Kind + " " + ruleInWords(first.Change)
+	if first.InWords != "" && len(entries) == 1 {
+		text = first.Kind + " " + first.InWords
 	}
 	terminates := 0
 	for _, e := range entries {
@@ -106,22 +103,6 @@ func heading(entries []entry) line {
 		text += " (terminates " + Count(terminates, "machine") + ")"
 	}
 	return line{marks[first.Action], safeLine(text)}
-}
-
-func ruleInWords(c engine.Change) string {
-	values := map[string]string{}
-	for _, f := range c.Fields {
-		values[f.Path] = *f.New
-	}
-	ports := values["ports"]
-	if from, to, _ := strings.Cut(ports, " to "); from == to {
-		ports = from
-	} else if strings.HasPrefix(values["protocol"], "icmp") {
-		ports = "type " + from + " code " + to
-	}
-	what := strings.TrimSpace(strings.Replace(values["protocol"], "-1", "anything", 1) + " " + ports)
-	way := map[string]string{"ingress": "admits %s from %s", "egress": "sends %s to %s"}[values["direction"]]
-	return values["securityGroup"] + " " + fmt.Sprintf(way, what, values["range"]+values["peer"])
 }
 
 // byField writes each distinct field change once, with the resources that have it unless all do.

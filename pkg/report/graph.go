@@ -10,7 +10,6 @@ import (
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
-	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 )
 
@@ -24,12 +23,15 @@ type node struct {
 	kind   string
 	names  []string
 	action engine.Action
+	// nameless is set for a kind whose names say little to a reader.
+	nameless bool
 }
 
 var fills = map[engine.Action]string{engine.Create: "#c8e6c9", engine.Update: "#fff59d", engine.Delete: "#ffcdd2", "": "#eeeeee"}
 
-// NewGraph folds the tasks that have the same kind, the same planned action and the same needs. changes may be nil.
-func NewGraph(set *tasks.Set, changes []engine.Change) *Graph {
+// NewGraph folds the tasks that have the same kind, the same planned action and the same needs.
+// Each task must come after those that it needs. changes may be nil.
+func NewGraph(ordered []tasks.Resource, changes []engine.Change) *Graph {
 	actions := map[engine.Key]engine.Action{}
 	for _, change := range changes {
 		actions[change.Key] = change.Action
@@ -51,11 +53,9 @@ func NewGraph(set *tasks.Set, changes []engine.Change) *Graph {
 		}
 		nodeOf[key], g.nodes[i].names = i, append(g.nodes[i].names, key.Name)
 	}
-	for _, task := range set.All() {
-		// Roles and security groups stay apart, since they are what tells one kind of machine from another.
-		kind := task.Kind()
-		folds := kind.Service != tags.Role && kind != (tasks.SecurityGroup{}).Kind()
-		place(tasks.KeyOf(task), lists.Map(tasks.Needs(task), func(key engine.Key) int { return nodeOf[key] }), folds)
+	for _, task := range ordered {
+		place(tasks.KeyOf(task), lists.Map(tasks.Needs(task), func(key engine.Key) int { return nodeOf[key] }), !task.Kind().Distinctive)
+		g.nodes[nodeOf[tasks.KeyOf(task)]].nameless = tasks.TraitsOf(task).InWords != ""
 	}
 	for _, change := range changes {
 		if change.Action == engine.Delete {
@@ -90,7 +90,7 @@ func (n node) label() []string {
 		return []string{n.kind, n.names[0]}
 	}
 	title := fmt.Sprintf("%s × %d", n.kind, len(n.names))
-	if n.kind == ruleKind {
+	if n.nameless {
 		return []string{title}
 	}
 	return []string{title, n.names[0] + ", …"}

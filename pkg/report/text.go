@@ -15,6 +15,7 @@ import (
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/plan"
 )
 
@@ -127,7 +128,7 @@ func byKind(kept []plan.Kept) []line {
 func summary(p *plan.Plan) []string {
 	counts, terminates := map[engine.Action]int{}, 0
 	for _, change := range p.Changes {
-		if terminates += change.Terminates; change.Kind != plan.MachinesKind {
+		if terminates += change.Terminates; change.Kind != machines.Kind {
 			counts[change.Action]++
 		}
 	}
@@ -169,11 +170,11 @@ func Outcome(w io.Writer, o *engine.Outcome) {
 }
 
 // Machines writes a table of machines.
-func Machines(w io.Writer, machines []plan.Machine) {
+func Machines(w io.Writer, list []machines.Machine) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tGROUP\tTYPE\tZONE\tSTATE\tNEEDS UPDATE")
 	stale := 0
-	for _, m := range machines {
+	for _, m := range list {
 		needs := "no"
 		if m.NeedsUpdate {
 			needs, stale = "yes: "+safeLine(strings.Join(m.Reasons, ", ")), stale+1
@@ -181,5 +182,5 @@ func Machines(w io.Writer, machines []plan.Machine) {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", m.ID, m.Group, m.Type, m.Zone, m.State, needs)
 	}
 	_ = table.Flush() // A reader that has gone away is no fault of the command.
-	fmt.Fprintf(w, "%s; %d to replace.\n", Count(len(machines), "machine"), stale)
+	fmt.Fprintf(w, "%s; %d to replace.\n", Count(len(list), "machine"), stale)
 }

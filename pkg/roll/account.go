@@ -13,6 +13,9 @@ import (
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/machines"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // Actions are the IAM actions that a roll needs, beside those of a plan and of the lock.
@@ -38,17 +41,15 @@ const (
 
 type instanceIndex map[string]*ec2types.Instance
 
-func isSurged(instance ec2types.Instance) bool { return cloud.EC2Tags(instance.Tags)[SurgeTag] != "" }
-
-func memberID(member asgtypes.Instance) string { return *member.InstanceId }
+func isSurged(instance ec2types.Instance) bool { return ec2tasks.TagSet(instance.Tags)[SurgeTag] != "" }
 
 // scalingGroups reads the groups, by their names in AWS.
 func (r *roller) scalingGroups(ctx context.Context, groups ...*group) (map[string]*asgtypes.AutoScalingGroup, error) {
-	list, err := r.Clients.GroupsNamed(ctx, lists.Map(groups, func(g *group) string { return g.awsName })...)
+	list, err := asgtasks.GroupsNamed(ctx, r.Clients, lists.Map(groups, func(g *group) string { return g.awsName })...)
 	if err != nil {
 		return nil, fmt.Errorf("reading the groups: %w", err)
 	}
-	live := lists.Index(list, func(g asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName })
+	live := lists.Index(list, asgtasks.GroupName)
 	for _, g := range groups {
 		if live[g.awsName] == nil {
 			return nil, fmt.Errorf("the group %s has been deleted", g.awsName)
@@ -59,23 +60,19 @@ func (r *roller) scalingGroups(ctx context.Context, groups ...*group) (map[strin
 
 // instances reads those of the machines that are not terminated or shutting down.
 func (r *roller) instances(ctx context.Context, ids []string) (instanceIndex, error) {
-	list, err := r.Clients.InstancesByID(ctx, ids)
+	list, err := ec2tasks.InstancesByID(ctx, r.Clients, ids)
 	if err != nil {
 		err = fmt.Errorf("reading the machines: %w", err)
 	}
-	return lists.Index(list, func(i ec2types.Instance) *string { return i.InstanceId }), err
+	return lists.Index(list, ec2tasks.InstanceID), err
 }
 
-func (r *roller) warmPool(ctx context.Context, g *group) (ids []string, _ error) {
-	pages := autoscaling.NewDescribeWarmPoolPaginator(r.Clients.AutoScaling, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &g.awsName})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("reading the warm pool: %w", err)
-		}
-		ids = append(ids, lists.Map(page.Instances, memberID)...)
+func (r *roller) warmPool(ctx context.Context, g *group) ([]string, error) {
+	warm, err := asgtasks.WarmMachines(ctx, r.Clients, g.awsName)
+	if err != nil {
+		return nil, fmt.Errorf("reading the warm pool: %w", err)
 	}
-	return ids, nil
+	return lists.Map(warm, asgtasks.MemberID), nil
 }
 
 // write makes a call unless the lock is lost or the run is stopping. ctx must be the held context itself.
@@ -114,14 +111,14 @@ func (r *roller) expel(ctx context.Context, g *group, id string, hasLeft func(as
 func (r *roller) detach(ctx context.Context, g *group, m machine) error {
 	r.say("%s: detaching %s, so that its replacement starts first", g.name, m)
 	err := write(ctx, func() error {
-		return cloud.Err(r.Clients.EC2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{m.id}, Tags: []ec2types.Tag{{Key: new(SurgeTag), Value: &g.name}}}))
+		return cloud.Err(ec2tasks.Client(r.Clients).CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{m.id}, Tags: []ec2types.Tag{{Key: new(SurgeTag), Value: &g.name}}}))
 	})
 	// The next run knows a stale machine without the tag.
 	if err != nil && (!g.doomed[m.id] || !cloud.IsCode(err, "TagLimitExceeded")) {
 		return fmt.Errorf("tagging %s: %w", m, err)
 	}
 	err = r.expel(ctx, g, m.id, func(s asgtypes.LifecycleState) bool { return isLeaving(s) || isDetaching(s) }, func() error {
-		return cloud.Err(r.Clients.AutoScaling.DetachInstances(ctx, &autoscaling.DetachInstancesInput{
+		return cloud.Err(asgtasks.Client(r.Clients).DetachInstances(ctx, &autoscaling.DetachInstancesInput{
 			AutoScalingGroupName: &g.awsName, InstanceIds: []string{m.id}, ShouldDecrementDesiredCapacity: new(false),
 		}))
 	})
@@ -137,13 +134,13 @@ func (r *roller) detach(ctx context.Context, g *group, m machine) error {
 func (r *roller) terminate(ctx context.Context, g *group, m machine, isMember bool) (err error) {
 	if isMember {
 		err = r.expel(ctx, g, m.id, isLeaving, func() error {
-			return cloud.Err(r.Clients.AutoScaling.TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
+			return cloud.Err(asgtasks.Client(r.Clients).TerminateInstanceInAutoScalingGroup(ctx, &autoscaling.TerminateInstanceInAutoScalingGroupInput{
 				InstanceId: &m.id, ShouldDecrementDesiredCapacity: new(false),
 			}))
 		})
 	} else {
 		err = write(ctx, func() error {
-			return cloud.IgnoreGone(r.Clients.EC2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{m.id}}))
+			return machines.Terminate(ctx, r.Clients, m.id)
 		})
 	}
 	if err != nil {
@@ -158,7 +155,7 @@ func (r *roller) terminate(ctx context.Context, g *group, m machine, isMember bo
 func (r *roller) untagStrays(ctx context.Context) error {
 	for _, id := range r.plan.strays {
 		err := write(ctx, func() error {
-			return cloud.IgnoreGone(r.Clients.EC2.DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{id}, Tags: []ec2types.Tag{{Key: new(SurgeTag)}}}))
+			return cloud.IgnoreGone(ec2tasks.Client(r.Clients).DeleteTags(ctx, &ec2.DeleteTagsInput{Resources: []string{id}, Tags: []ec2types.Tag{{Key: new(SurgeTag)}}}))
 		})
 		if err != nil {
 			return fmt.Errorf("removing the tag %s from %s: %w", SurgeTag, id, err)

@@ -18,6 +18,7 @@ import (
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
 )
 
 var errRefused = &smithy.GenericAPIError{Code: "AccessDenied", Message: "refused by the test"}
@@ -133,7 +134,7 @@ func TestTheAPIServerIsAwayWithItsOnlyMachine(t *testing.T) {
 }
 
 func (r *rig) setOwner(group string, owner tags.Owner) {
-	must(r.aws.AutoScaling.CreateOrUpdateTags(r.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []asgtypes.Tag{{
+	must(asgtasks.Client(r.aws).CreateOrUpdateTags(r.Context(), &autoscaling.CreateOrUpdateTagsInput{Tags: []asgtypes.Tag{{
 		ResourceId: new(group + ".c.example.com"), ResourceType: new("auto-scaling-group"), PropagateAtLaunch: new(false),
 		Key: new(tags.LedgerKey), Value: new(tags.Set{}.WithLedger(owner)[tags.LedgerKey]),
 	}}}))

@@ -7,7 +7,6 @@ package roll
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,15 +14,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
-	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
-	"github.com/upup/upup/pkg/model"
-	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/tags"
-	"github.com/upup/upup/pkg/tasks"
 )
 
 // A Selection says which machines to replace.
@@ -43,7 +38,7 @@ const (
 // A Plan is the machines to replace. It is fixed before the first write, so a roll always ends.
 type Plan struct {
 	// Machines is in the order of their groups.
-	Machines []plan.Machine
+	Machines []machines.Machine
 	Notices  []string
 	// Refusal holds every reason why the roll cannot start, or is nil.
 	Refusal error
@@ -84,67 +79,51 @@ var roleOrder = []manifest.Role{manifest.RoleBastion, manifest.RoleMaster, manif
 
 func byRole(a, b manifest.Role) int { return slices.Index(roleOrder, a) - slices.Index(roleOrder, b) }
 
-// NewPlan chooses from machines, which must be all of the cluster's. It writes nothing.
-func NewPlan(ctx context.Context, m *model.Model, survey *tasks.Survey, clients *cloud.Clients, machines []plan.Machine, selection Selection) (*Plan, error) {
-	p := &Plan{Machines: []plan.Machine{}, Notices: []string{}, fleet: map[string]bool{}}
-	scaling := lists.Index(survey.Groups, func(g asgtypes.AutoScalingGroup) *string { return g.AutoScalingGroupName })
-	instances := lists.Index(survey.Instances, func(i ec2types.Instance) *string { return i.InstanceId })
-	byGroup := map[string][]plan.Machine{}
-	for _, machine := range machines {
-		byGroup[machine.Group] = append(byGroup[machine.Group], machine)
-	}
-	ordered := slices.SortedFunc(slices.Values(m.Groups), func(a, b model.Group) int {
+// NewPlan chooses from a fleet, which must have all of the cluster's groups and their sources. It does no I/O.
+func NewPlan(fleet *machines.Fleet, selection Selection) *Plan {
+	p := &Plan{Machines: []machines.Machine{}, Notices: []string{}, fleet: map[string]bool{}}
+	byGroup := lo.GroupBy(fleet.List(), func(m machines.Machine) string { return m.Group })
+	for _, spec := range slices.SortedFunc(slices.Values(fleet.Groups), func(a, b *machines.Group) int {
 		return cmp.Or(byRole(a.Spec.Role, b.Spec.Role), cmp.Compare(a.Name, b.Name))
-	})
-	var sources []source
-	for _, spec := range ordered {
-		match := survey.Match(spec.Scaling.Key)
-		if !match.Belongs {
-			continue
-		}
-		live, owner := scaling[match.ID], match.Actual.Common().Tags.Owner()
+	}) {
 		g := &group{
-			name: spec.Name, awsName: match.ID, role: spec.Spec.Role, doomed: map[string]bool{},
+			name: spec.Name, awsName: spec.AWSName, role: spec.Spec.Role, doomed: map[string]bool{},
 			chosen: selection.Groups == nil || slices.Contains(selection.Groups, spec.Name),
 			keeps:  !spec.Spec.RollingUpdate.DrainAndTerminate,
-			bounds: boundsOf(spec.Spec.Role, spec.Spec.RollingUpdate, len(match.Actual.(tasks.AutoscalingGroup).Running())),
+			bounds: boundsOf(spec.Spec.Role, spec.Spec.RollingUpdate, spec.Running),
 		}
-		p.groups, p.Direct = append(p.groups, g), p.Direct || owner == tags.Direct
+		p.groups, p.Direct = append(p.groups, g), p.Direct || spec.Owner == tags.Direct
 		for _, machine := range byGroup[g.name] {
 			if g.joins() {
 				p.fleet[machine.ID] = true
 			}
 			if g.chosen {
-				p.consider(g, machine, isSurged(*instances[machine.ID]), selection.Force)
+				p.consider(g, machine, fleet.TagsOf(machine.ID)[SurgeTag] != "", selection.Force)
 			}
 		}
 		if g.chosen {
-			sources = append(sources, sourcesOf(survey, spec, live, owner)...)
+			p.Refusal = errors.Join(p.Refusal, fleet.CheckSources(spec))
 		}
 		if len(g.doomed) == 0 {
 			continue
 		}
-		p.Refusal = errors.Join(p.Refusal, g.checkProcesses(live))
+		p.Refusal = errors.Join(p.Refusal, g.checkProcesses(spec.Live))
 		if g.keeps {
 			p.Notices = append(p.Notices, fmt.Sprintf("%s has rollingUpdate.drainAndTerminate: false, so its running machines are left for you to drain and terminate", g.name))
 		}
 	}
-	if err := clients.ReadVersions(ctx, &survey.Compute, versionsOf(sources)); err != nil {
-		return nil, err
-	}
-	p.Refusal = errors.Join(p.Refusal, checkSources(survey, sources))
-	return p, nil
+	return p
 }
 
-func (p *Plan) consider(g *group, m plan.Machine, surged, force bool) {
+func (p *Plan) consider(g *group, m machines.Machine, surged, force bool) {
 	stale := m.NeedsUpdate
 	switch {
 	case isLeaving(asgtypes.LifecycleState(m.State)):
 		return
 	case stale:
-	case surged && (m.State == plan.Detached || isDetaching(asgtypes.LifecycleState(m.State))):
+	case surged && (m.State == machines.Detached || isDetaching(asgtypes.LifecycleState(m.State))):
 		m.Reasons = []string{Unfinished}
-	case force && m.State != plan.Detached:
+	case force && m.State != machines.Detached:
 		m.Reasons = []string{Forced}
 	case surged:
 		p.strays = append(p.strays, m.ID)

@@ -16,6 +16,7 @@ import (
 	asgtypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/smithy-go/middleware"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
@@ -30,11 +31,14 @@ import (
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 const (
@@ -162,34 +166,33 @@ func (r *rig) apply(image string, names ...string) {
 }
 
 func (r *rig) env() run.Env {
-	clients := *r.aws
-	clients.AutoScaling = slowGroups{clients.AutoScaling, r}
+	config := r.account.Config()
+	config.APIOptions = append(config.APIOptions, func(stack *middleware.Stack) error {
+		return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("slow groups", r.slowGroups), middleware.Before)
+	})
+	clients := cloud.Connect(config, "us-east-1", false)
 	return run.Env{
-		Connect: func(context.Context, string) (*cloud.Clients, error) { return &clients, nil },
+		Connect: func(context.Context, string) (*cloud.Clients, error) { return clients, nil },
 		State:   r.state, Applying: func(*plan.Plan) {}, Progress: func(int, int, engine.Change, error) {},
 	}
 }
 
 // slowGroups shows a new member as Pending for a while, as AWS does and the sandbox does not.
-type slowGroups struct {
-	cloud.AutoScaling
-	r *rig
-}
-
-func (s slowGroups) DescribeAutoScalingGroups(ctx context.Context, in *autoscaling.DescribeAutoScalingGroupsInput, _ ...func(*autoscaling.Options)) (*autoscaling.DescribeAutoScalingGroupsOutput, error) {
-	out, err := s.AutoScaling.DescribeAutoScalingGroups(ctx, in)
-	if err != nil {
-		return nil, err
+func (r *rig) slowGroups(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+	out, metadata, err := next.HandleInitialize(ctx, in)
+	listed, ok := out.Result.(*autoscaling.DescribeAutoScalingGroupsOutput)
+	if !ok || err != nil {
+		return out, metadata, err
 	}
-	instances := s.r.instances()
-	for _, group := range out.AutoScalingGroups {
+	instances := r.instances()
+	for _, group := range listed.AutoScalingGroups {
 		for i, member := range group.Instances {
 			if instance := instances[*member.InstanceId]; instance != nil && time.Since(*instance.LaunchTime) < launching {
 				group.Instances[i].LifecycleState = asgtypes.LifecycleStatePending
 			}
 		}
 	}
-	return out, nil
+	return out, metadata, nil
 }
 
 func (r *rig) options() run.RollOptions {
@@ -203,14 +206,16 @@ func (r *rig) roll(options run.RollOptions) (run.Rolled, error) {
 // instances has every machine that is not terminated.
 func (r *rig) instances() map[string]*ec2types.Instance {
 	live := map[string]*ec2types.Instance{}
-	in := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{cloud.Filter("instance-state-name", "running", "stopped")}}
-	for _, reservation := range must(r.aws.EC2.DescribeInstances(context.Background(), in)).Reservations {
+	in := &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{ec2tasks.Filter("instance-state-name", "running", "stopped")}}
+	for _, reservation := range must(ec2tasks.Client(r.aws).DescribeInstances(context.Background(), in)).Reservations {
 		live[*reservation.Instances[0].InstanceId] = &reservation.Instances[0]
 	}
 	return live
 }
 
-func groupOf(instance *ec2types.Instance) string { return cloud.EC2Tags(instance.Tags)[tags.GroupKey] }
+func groupOf(instance *ec2types.Instance) string {
+	return ec2tasks.TagSet(instance.Tags)[tags.GroupKey]
+}
 
 // ids lists the machines of the named groups, or of all.
 func (r *rig) ids(names ...string) (ids []string) {
@@ -238,7 +243,7 @@ func (r *rig) count(up time.Duration, names ...string) (running, working int) {
 
 func (r *rig) sizes() map[string][3]int32 {
 	sizes := map[string][3]int32{}
-	for _, g := range must(r.aws.ListGroups(r.Context(), &autoscaling.DescribeAutoScalingGroupsInput{})) {
+	for _, g := range must(asgtasks.ListGroups(r.Context(), r.aws, &autoscaling.DescribeAutoScalingGroupsInput{})) {
 		sizes[*g.AutoScalingGroupName] = [3]int32{*g.MinSize, *g.DesiredCapacity, *g.MaxSize}
 	}
 	return sizes
@@ -331,7 +336,7 @@ func (r *rig) finished() {
 	r.Helper()
 	instances := r.instances()
 	for _, m := range must(r.env().Instances(r.Context(), r.cluster)) {
-		if m.NeedsUpdate || m.State == plan.Detached || cloud.EC2Tags(instances[m.ID].Tags)[roll.SurgeTag] != "" {
+		if m.NeedsUpdate || m.State == machines.Detached || ec2tasks.TagSet(instances[m.ID].Tags)[roll.SurgeTag] != "" {
 			r.Errorf("left over: %+v", m)
 		}
 	}

@@ -16,9 +16,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/plan"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/roll"
 	"github.com/upup/upup/pkg/run"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 const (
@@ -28,13 +30,13 @@ const (
 
 var threeMasters = groups{"m1": sized("Master", 1), "m2": sized("Master", 1), "m3": sized("Master", 1), "nodes": sized("Node", 1)}
 
-func idsOf(machines []plan.Machine) []string {
-	return lists.Map(machines, func(m plan.Machine) string { return m.ID })
+func idsOf(list []machines.Machine) []string {
+	return lists.Map(list, func(m machines.Machine) string { return m.ID })
 }
 
 func TestReplacesTheStaleAndNoOthers(t *testing.T) {
 	withRig(t, groups{"a": "role: Node, minSize: 1, maxSize: 5, instanceProtection: true", "b": sized("Node", 2)}, func(r *rig) {
-		must(r.aws.AutoScaling.UpdateAutoScalingGroup(r.Context(), &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: new("a.c.example.com"), DesiredCapacity: new(int32(3))}))
+		must(asgtasks.Client(r.aws).UpdateAutoScalingGroup(r.Context(), &autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: new("a.c.example.com"), DesiredCapacity: new(int32(3))}))
 		time.Sleep(booting)
 		r.apply(newImage, "a")
 		stale, others, sizes := r.ids("a"), r.ids("b"), r.sizes()
@@ -117,7 +119,7 @@ func TestStaleWarmMachinesGoFirst(t *testing.T) {
 func TestForceAndDetachedMachines(t *testing.T) {
 	withRig(t, groups{"a": sized("Node", 2), "b": sized("Node", 1)}, func(r *rig) {
 		theirs := r.ids("a")[0]
-		must(r.aws.AutoScaling.DetachInstances(r.Context(), &autoscaling.DetachInstancesInput{
+		must(asgtasks.Client(r.aws).DetachInstances(r.Context(), &autoscaling.DetachInstancesInput{
 			AutoScalingGroupName: new("a.c.example.com"), InstanceIds: []string{theirs}, ShouldDecrementDesiredCapacity: new(false),
 		}))
 		time.Sleep(booting)
@@ -274,7 +276,7 @@ func TestAFullyTaggedMachineStillSurges(t *testing.T) {
 	withRig(t, groups{"nodes": sized("Node", 1)}, func(r *rig) {
 		r.apply(newImage)
 		for key, err := "k", error(nil); err == nil; key += "k" {
-			_, err = r.aws.EC2.CreateTags(r.Context(), &ec2.CreateTagsInput{Resources: r.ids(), Tags: []ec2types.Tag{{Key: &key, Value: &key}}})
+			_, err = ec2tasks.Client(r.aws).CreateTags(r.Context(), &ec2.CreateTagsInput{Resources: r.ids(), Tags: []ec2types.Tag{{Key: &key, Value: &key}}})
 		}
 		must(r.roll(r.options()))
 		r.finished()
@@ -283,14 +285,14 @@ func TestAFullyTaggedMachineStillSurges(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	pin := func(r *rig, version string) {
-		must(r.aws.AutoScaling.UpdateAutoScalingGroup(r.Context(), &autoscaling.UpdateAutoScalingGroupInput{
+		must(asgtasks.Client(r.aws).UpdateAutoScalingGroup(r.Context(), &autoscaling.UpdateAutoScalingGroupInput{
 			AutoScalingGroupName: new("nodes.c.example.com"),
 			LaunchTemplate:       &asgtypes.LaunchTemplateSpecification{LaunchTemplateName: new("nodes.c.example.com"), Version: &version},
 		}))
 	}
 	suspend := func(process string) func(*rig) {
 		return func(r *rig) {
-			must(r.aws.AutoScaling.SuspendProcesses(r.Context(), &autoscaling.SuspendProcessesInput{AutoScalingGroupName: new("nodes.c.example.com"), ScalingProcesses: []string{process}}))
+			must(asgtasks.Client(r.aws).SuspendProcesses(r.Context(), &autoscaling.SuspendProcessesInput{AutoScalingGroupName: new("nodes.c.example.com"), ScalingProcesses: []string{process}}))
 		}
 	}
 	for name, c := range map[string]struct {
@@ -325,7 +327,7 @@ func TestRefusals(t *testing.T) {
 
 func TestActionsAreTheCallsMade(t *testing.T) {
 	withRig(t, groups{"warm": warmPool, "fixed": sized("Node", 1, inPlace), "stray": sized("Node", 1)}, func(r *rig) {
-		must(r.aws.EC2.CreateTags(r.Context(), &ec2.CreateTagsInput{Resources: r.ids("stray"), Tags: []ec2types.Tag{{Key: new(roll.SurgeTag), Value: new("stray")}}}))
+		must(ec2tasks.Client(r.aws).CreateTags(r.Context(), &ec2.CreateTagsInput{Resources: r.ids("stray"), Tags: []ec2types.Tag{{Key: new(roll.SurgeTag), Value: new("stray")}}}))
 		r.apply(newImage, "warm", "fixed")
 		options := r.options()
 		options.Starting = func(*roll.Plan) { r.account.ResetCalls() }

@@ -17,6 +17,8 @@ import (
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
+	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // A machine is an instance at one moment.
@@ -59,7 +61,7 @@ func (r *roller) look(ctx context.Context, groups []*group) ([]view, error) {
 	}
 	var ids []string
 	for _, g := range groups {
-		ids = slices.Concat(ids, slices.Collect(maps.Keys(g.doomed)), lists.Map(scaling[g.awsName].Instances, memberID))
+		ids = slices.Concat(ids, slices.Collect(maps.Keys(g.doomed)), lists.Map(scaling[g.awsName].Instances, asgtasks.MemberID))
 	}
 	alive, err := r.instances(ctx, ids)
 	if err != nil {
@@ -158,7 +160,7 @@ func (r *roller) seeOthers(ctx context.Context, v *view, live *asgtypes.AutoScal
 		}
 	}
 	for _, id := range others {
-		switch owner := cloud.EC2Tags(alive[id].Tags)[cloud.GroupNameTag]; {
+		switch owner := ec2tasks.TagSet(alive[id].Tags)[ec2tasks.GroupNameTag]; {
 		case slices.Contains(pool, id):
 			v.warm = append(v.warm, id)
 		case owner != "" && owner != v.awsName:

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/state"
-	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 )
 
@@ -25,27 +26,24 @@ func (e Env) Delete(ctx context.Context, cluster, region string, options DeleteO
 	if err != nil {
 		return Result{}, err
 	}
-	j.plan = func(ctx context.Context) (round, error) {
+	j.plan = func(ctx context.Context) (plannedRun, error) {
 		record, err := j.loadRecord(ctx)
 		if err != nil {
-			return round{}, err
+			return plannedRun{}, err
 		}
-		var made []string
-		if record != nil {
-			if made = record.Made; record.Region != region {
-				return round{}, fmt.Errorf("%s is in %s, not in %s: add --region %[2]s", cluster, record.Region, region)
-			}
+		if record != nil && record.Region != region {
+			return plannedRun{}, fmt.Errorf("%s is in %s, not in %s: add --region %[2]s", cluster, record.Region, region)
 		}
-		survey, err := surveyOwned(ctx, j.clients, cluster, made)
+		survey, err := e.surveyOwned(ctx, j.clients, cluster, lo.FromPtr(record).Parts)
 		if err != nil {
-			return round{}, err
+			return plannedRun{}, err
 		}
 		p := plan.Delete(survey, options.Volumes)
-		r := round{Plan: p, stored: record}
+		r := plannedRun{Plan: p, subject: plan.Subject{Survey: survey}, stored: record}
 		if record == nil && !p.IsEmpty() {
 			// Given the wrong region, this would take the roles from under a running cluster.
 			if !slices.ContainsFunc(survey.Matches, isRegional) {
-				return round{}, fmt.Errorf("%s has roles, but no record and nothing in %s: check --region and --state", cluster, region)
+				return plannedRun{}, fmt.Errorf("%s has roles, but no record and nothing in %s: check --region and --state", cluster, region)
 			}
 			// A run that is cut short may leave only roles, and the next needs to know that the region is right.
 			r.before = &state.Record{Cluster: cluster, Region: region}
@@ -55,9 +53,9 @@ func (e Env) Delete(ctx context.Context, cluster, region string, options DeleteO
 	return j.run(ctx, options.Yes)
 }
 
-// isRegional reports whether a resource of ours shows which region the cluster is in. IAM is global, and does not.
+// isRegional reports whether a resource of ours shows which region the cluster is in.
 func isRegional(m *tasks.Match) bool {
-	return m.Ours && m.Kind.Service != "" && m.Kind.Service != tags.Role && m.Kind.Service != tags.Profile
+	return m.IsOwned() && m.IsTaggable() && !m.Kind.Service.Global
 }
 
 func refusalsError(p *plan.Plan) error {

@@ -4,34 +4,34 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
-	"github.com/upup/upup/pkg/plan"
 )
 
 // Instances lists the cluster's machines, whoever built it, and says which differ from the manifest.
-func (e Env) Instances(ctx context.Context, cluster *manifest.Cluster) ([]plan.Machine, error) {
-	_, machines, err := e.readFleet(ctx, cluster)
-	return machines, err
+func (e Env) Instances(ctx context.Context, cluster *manifest.Cluster) ([]machines.Machine, error) {
+	_, fleet, err := e.readFleet(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	return fleet.List(), nil
 }
 
-// readFleet reads the cluster, and lists the machines of all its groups.
-func (e Env) readFleet(ctx context.Context, cluster *manifest.Cluster) (reading, []plan.Machine, error) {
-	offline, err := model.Build(cluster, model.Inputs{})
+// readFleet reads the cluster, with the machines of all its groups.
+func (e Env) readFleet(ctx context.Context, cluster *manifest.Cluster) (c observedCluster, fleet *machines.Fleet, _ error) {
+	offline, err := e.build(cluster, model.Inputs{})
 	if err != nil {
-		return reading{}, nil, err
+		return c, nil, err
 	}
 	clients, err := e.Connect(ctx, cluster.Region)
 	if err != nil {
-		return reading{}, nil, err
+		return c, nil, err
 	}
-	r, err := reader{clients: clients, offline: offline, lookups: new(model.LookupsFor(cluster, true))}.read(ctx)
-	if err := cmp.Or(err, r.problems.Err()); err != nil {
-		return r, nil, err
+	c, err = e.lookingUp(clients, offline).observe(ctx)
+	if err := cmp.Or(err, c.problems.Err()); err != nil {
+		return c, nil, err
 	}
-	fleet := plan.NewFleet(r.model, r.survey, clients, func(string) bool { return true })
-	if err := fleet.ReadVersions(ctx, plan.Reasons); err != nil {
-		return r, nil, err
-	}
-	return r, fleet.Machines(), nil
+	fleet, err = c.fleet(ctx, clients, nil, machines.Reasons)
+	return c, fleet, err
 }

@@ -20,7 +20,6 @@ import (
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/targets/cloudformation"
 	"github.com/upup/upup/pkg/targets/terraform"
-	"github.com/upup/upup/pkg/tasks"
 )
 
 // RenderOptions shape the output of a file target.
@@ -93,29 +92,31 @@ func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options Rend
 }
 
 // modelForFiles looks up only what the manifest leaves open, and reads the account only for an import.
-func (e Env) modelForFiles(ctx context.Context, cluster *manifest.Cluster, options RenderOptions, adopted []string) (r reading, err error) {
+func (e Env) modelForFiles(ctx context.Context, cluster *manifest.Cluster, options RenderOptions, adopted []engine.Key) (r observedCluster, err error) {
 	lookups := model.LookupsFor(cluster, options.Import)
 	inputs := model.Inputs{Owner: options.Target, Adopted: adopted}
-	if r.model, err = buildOffline(cluster, inputs); err != nil || !lookups.NeedAWS() && !options.Import {
-		return reading{model: r.model, adopted: adopted}, err
+	if r.model, err = e.buildOffline(cluster, inputs); err != nil || !lookups.NeedAWS() && !options.Import {
+		return observedCluster{model: r.model, adopted: adopted}, err
 	}
 	clients, err := e.Connect(ctx, cluster.Region)
 	if err != nil {
 		return r, fmt.Errorf("%w; with an ami- image and rootDeviceName in every group, the file targets need no access", err)
 	}
 	if options.Import {
-		r, err = reader{clients: clients, offline: r.model, owner: options.Target, lookups: &lookups}.read(ctx)
+		o := e.lookingUp(clients, r.model)
+		o.owner = options.Target
+		r, err = o.observe(ctx)
 		return r, cmp.Or(err, r.problems.Err())
 	}
 	if inputs.Resolved, err = lookups.Resolve(ctx, clients); err != nil {
 		return r, err
 	}
-	r.model, err = model.Build(cluster, inputs)
+	r.model, err = e.build(cluster, inputs)
 	r.adopted = adopted
 	return r, err
 }
 
-func renderTerraform(r reading, old, record *state.Record, out *Rendered) (map[string][]byte, error) {
+func renderTerraform(r observedCluster, old, record *state.Record, out *Rendered) (map[string][]byte, error) {
 	m, file := r.model, terraform.New()
 	refused := m.RenderTerraform(file)
 	if r.survey != nil {
@@ -133,15 +134,11 @@ func renderTerraform(r reading, old, record *state.Record, out *Rendered) (map[s
 	}
 	command := "terraform -chdir=" + shellQuote(out.Out)
 	apply := command + " apply"
-	for _, template := range tasks.Of[tasks.LaunchTemplate](m.Set) {
-		has, lacks := template.ThroughputSlots()
-		record.Made = append(record.Made, has...)
-		// The record's list is sorted.
-		if slices.ContainsFunc(lacks, func(slot string) bool { _, had := slices.BinarySearch(old.Made, slot); return had }) {
-			address := strings.Join(file.Address(tasks.KeyOf(template)), ".")
-			apply += " -replace=" + address
-			out.Notices = append(out.Notices, "the AWS provider cannot take a throughput off a volume, so apply once with -replace="+address+"; running machines are not touched")
-		}
+	var replace []string
+	record.Sticky, replace = file.Stuck(old.Sticky)
+	for _, address := range replace {
+		apply += " -replace=" + address
+		out.Notices = append(out.Notices, "the AWS provider cannot take a throughput off a volume, so apply once with -replace="+address+"; running machines are not touched")
 	}
 	out.Commands = []string{command + " init", apply}
 	settings := m.Manifest.Spec.Target.Terraform

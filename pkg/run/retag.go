@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/plan"
@@ -27,6 +28,8 @@ type Retagged struct {
 	Err error
 }
 
+type retagPlanner func(*cloud.Clients) (plannedRun, error)
+
 // clustersAtOnce bounds the clusters that are read and tagged side by side.
 const clustersAtOnce = 16
 
@@ -41,7 +44,7 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 	results := make([]Retagged, len(input.Clusters)+len(input.CAPI))
 	var clusters errgroup.Group
 	clusters.SetLimit(clustersAtOnce)
-	begin := func(i int, name, region string, planner func(*cloud.Clients) (*plan.Plan, error)) {
+	begin := func(i int, name, region string, planner retagPlanner) {
 		clusters.Go(func() error {
 			results[i].Cluster = name
 			results[i].Result, results[i].Err = e.retagOne(ctx, region, options.Yes, planner)
@@ -49,35 +52,50 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 		})
 	}
 	for i, cluster := range input.Clusters {
-		begin(i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (*plan.Plan, error) {
-			offline, err := model.Build(cluster, model.Inputs{})
-			if err != nil {
-				return nil, err
-			}
-			r, err := reader{clients: clients, offline: offline}.read(ctx)
-			if err != nil {
-				return nil, err
-			}
-			return plan.Retag(ctx, r.model, r.survey, clients, options.Remove)
+		begin(i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (plannedRun, error) {
+			return e.planRetag(ctx, clients, cluster, options.Remove)
 		})
 	}
 	for i, cluster := range input.CAPI {
-		begin(len(input.Clusters)+i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (*plan.Plan, error) {
+		begin(len(input.Clusters)+i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (plannedRun, error) {
 			if err := model.CheckCAPITags(cluster).Err(); err != nil {
-				return nil, err
+				return plannedRun{}, err
 			}
-			return plan.RetagCAPI(ctx, cluster, clients, options.Remove)
+			found, err := machines.ReadCAPI(ctx, clients, cluster)
+			if err != nil {
+				return plannedRun{}, err
+			}
+			return plannedRun{Plan: plan.RetagCAPI(found, options.Remove), subject: plan.Subject{Machines: found}}, nil
 		})
 	}
 	return results, clusters.Wait()
 }
 
-func (e Env) retagOne(ctx context.Context, region string, yes bool, planner func(*cloud.Clients) (*plan.Plan, error)) (Result, error) {
+func (e Env) planRetag(ctx context.Context, clients *cloud.Clients, cluster *manifest.Cluster, drop []string) (r plannedRun, _ error) {
+	offline, err := e.build(cluster, model.Inputs{})
+	if err != nil {
+		return r, err
+	}
+	c, err := observer{Env: e, clients: clients, offline: offline}.observe(ctx)
+	if err != nil {
+		return r, err
+	}
+	fleet, err := c.fleet(ctx, clients, nil, machines.Volumes)
+	if err != nil {
+		return r, err
+	}
+	r.subject = plan.Subject{Survey: c.survey, Machines: fleet}
+	r.Plan, err = plan.Retag(c.model, c.survey, fleet, drop)
+	return r, err
+}
+
+func (e Env) retagOne(ctx context.Context, region string, yes bool, planner retagPlanner) (Result, error) {
 	clients, err := e.Connect(ctx, region)
 	if err != nil {
 		return Result{}, err
 	}
-	p, err := planner(clients)
+	r, err := planner(clients)
+	p := r.Plan
 	if err != nil {
 		return Result{}, err
 	}
@@ -87,7 +105,7 @@ func (e Env) retagOne(ctx context.Context, region string, yes bool, planner func
 	if !yes || p.IsEmpty() {
 		return Result{Plan: p}, nil
 	}
-	outcome := p.Apply(ctx, clients, e.Progress)
+	outcome := p.Apply(ctx, clients, r.subject, e.Progress)
 	if !outcome.OK() {
 		err = ErrIncomplete
 	}

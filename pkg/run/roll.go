@@ -80,14 +80,17 @@ func (e Env) Roll(ctx context.Context, cluster *manifest.Cluster, options RollOp
 
 // planRoll reads every group, chosen or not: the control plane's health and the kubeconfig's check need them.
 func (e Env) planRoll(ctx context.Context, cluster *manifest.Cluster, clients *cloud.Clients, selection roll.Selection) (*roll.Plan, error) {
-	r, machines, err := e.readFleet(ctx, cluster)
+	r, fleet, err := e.readFleet(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkGroups(r, selection.Groups); err != nil {
 		return nil, err
 	}
-	return roll.NewPlan(ctx, r.model, r.survey, clients, machines, selection)
+	if err := fleet.ReadSources(ctx, clients); err != nil {
+		return nil, err
+	}
+	return roll.NewPlan(fleet, selection), nil
 }
 
 func (j *job) lock(ctx context.Context) (held context.Context, release func() error, err error) {

@@ -7,11 +7,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/state"
 )
@@ -24,7 +24,9 @@ type Env struct {
 	State string
 	// Applying is called with a plan just before its first write.
 	Applying func(*plan.Plan)
-	Progress plan.Progress
+	Progress engine.Progress
+	// Extension adds another program's kinds.
+	Extension model.Extension
 }
 
 // A Result is a plan and, if it was applied, what came of it.
@@ -37,15 +39,16 @@ type Result struct {
 // ErrIncomplete means that some changes failed or were skipped. The result says which.
 var ErrIncomplete = errors.New("the run is incomplete: it is safe to run again")
 
-// A round is a plan with the records that go round it.
-type round struct {
+// A plannedRun is a plan with the records that go round it.
+type plannedRun struct {
 	*plan.Plan
+	subject plan.Subject
 	// stored is the record as it was read. The others are saved before the first write and
 	// after the last; a nil before changes nothing, and a nil after removes the record.
 	stored, before, after *state.Record
 }
 
-func (r round) isIdle() bool {
+func (r plannedRun) isIdle() bool {
 	if r.stored == nil || r.after == nil {
 		return r.IsEmpty() && r.stored == r.after
 	}
@@ -59,7 +62,7 @@ type job struct {
 	// store opens the state at its first call, so that reading the account need not wait for it.
 	store func() (state.Store, error)
 	// plan reads the account and the record afresh. It returns every refusal as its error.
-	plan func(context.Context) (round, error)
+	plan func(context.Context) (plannedRun, error)
 	// approve may refuse to apply a plan.
 	approve func(*plan.Plan) error
 }
@@ -69,7 +72,7 @@ func (e Env) newJob(ctx context.Context, cluster, region string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &job{Env: e, clients: clients, approve: func(*plan.Plan) error { return nil }, store: sync.OnceValues(func() (state.Store, error) {
+	return &job{Env: e, clients: clients, approve: func(*plan.Plan) error { return nil }, store: cloud.Once(func() (state.Store, error) {
 		return state.Open(ctx, e.State, cluster, region, func(region string) *cloud.Clients {
 			// Connect has worked once, and only its first call can fail.
 			others, _ := e.Connect(ctx, region)
@@ -130,7 +133,7 @@ const (
 
 // apply carries a plan out. A create whose reply was lost is never simply repeated:
 // the account is read again, and only what is still missing is made.
-func (j *job) apply(ctx context.Context, store state.Store, r round) (engine.Outcome, error) {
+func (j *job) apply(ctx context.Context, store state.Store, r plannedRun) (engine.Outcome, error) {
 	var total engine.Outcome
 	for number := 1; ; number++ {
 		if r.before != nil {
@@ -138,7 +141,7 @@ func (j *job) apply(ctx context.Context, store state.Store, r round) (engine.Out
 				return total, err
 			}
 		}
-		outcome := r.Apply(ctx, j.clients, j.Progress)
+		outcome := r.Apply(ctx, j.clients, r.subject, j.Progress)
 		total = engine.Outcome{Done: append(total.Done, outcome.Done...), Failed: outcome.Failed, Skipped: outcome.Skipped}
 		switch unsure := slices.ContainsFunc(outcome.Failed, func(f engine.Failure) bool { return cloud.IsUnsure(f.Err) }); {
 		case ctx.Err() != nil:
@@ -158,7 +161,7 @@ func (j *job) apply(ctx context.Context, store state.Store, r round) (engine.Out
 }
 
 // replan plans again once the account shows everything that this run has made.
-func (j *job) replan(ctx context.Context, done []engine.Key) (r round, err error) {
+func (j *job) replan(ctx context.Context, done []engine.Key) (r plannedRun, err error) {
 	if err := cloud.Sleep(ctx, settling); err != nil {
 		return r, err
 	}

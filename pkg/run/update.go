@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/state"
-	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 )
 
@@ -24,12 +25,7 @@ type UpdateOptions struct {
 
 // Update makes the account match the manifest.
 func (e Env) Update(ctx context.Context, cluster *manifest.Cluster, options UpdateOptions) (Result, error) {
-	j, err := e.manifestJob(ctx, cluster, false, func(ctx context.Context, r reading, clients *cloud.Clients) (*plan.Plan, error) {
-		if err := checkGroups(r, options.Groups); err != nil {
-			return nil, err
-		}
-		return plan.Update(ctx, r.model, r.survey, clients, options.UpdateOptions)
-	})
+	j, err := e.manifestJob(ctx, cluster, options.UpdateOptions, false)
 	if err != nil {
 		return Result{}, err
 	}
@@ -41,18 +37,16 @@ func (e Env) Update(ctx context.Context, cluster *manifest.Cluster, options Upda
 
 // Adopt takes over what kops built, writing only ledger tags and the record.
 func (e Env) Adopt(ctx context.Context, cluster *manifest.Cluster, yes bool) (Result, error) {
-	j, err := e.manifestJob(ctx, cluster, true, func(ctx context.Context, r reading, clients *cloud.Clients) (*plan.Plan, error) {
-		return plan.Adopt(ctx, r.model, r.survey, clients)
-	})
+	j, err := e.manifestJob(ctx, cluster, plan.UpdateOptions{}, true)
 	if err != nil {
 		return Result{}, err
 	}
 	return j.run(ctx, yes)
 }
 
-// manifestJob is the path from a manifest to a plan: validate, read, Find, CheckChanges, and the rules for frozen fields.
-func (e Env) manifestJob(ctx context.Context, cluster *manifest.Cluster, adopting bool, planner func(context.Context, reading, *cloud.Clients) (*plan.Plan, error)) (*job, error) {
-	offline, err := buildOffline(cluster, model.Inputs{})
+// manifestJob is the path from a manifest to a plan: validate, read, Find, the rules for frozen fields, and CheckChanges.
+func (e Env) manifestJob(ctx context.Context, cluster *manifest.Cluster, options plan.UpdateOptions, adopting bool) (*job, error) {
+	offline, err := e.buildOffline(cluster, model.Inputs{})
 	if err != nil {
 		return nil, err
 	}
@@ -60,62 +54,64 @@ func (e Env) manifestJob(ctx context.Context, cluster *manifest.Cluster, adoptin
 	if err != nil {
 		return nil, err
 	}
-	lookups, facts := model.LookupsFor(cluster, true), cluster.Facts()
-	j.plan = func(ctx context.Context) (round, error) {
-		r, err := reader{j.clients, offline, tags.Direct, &lookups, j.loadRecord, adopting}.read(ctx)
+	o, facts := e.lookingUp(j.clients, offline), cluster.Facts()
+	o.record, o.adopting = j.loadRecord, adopting
+	j.plan = func(ctx context.Context) (r plannedRun, _ error) {
+		c, err := o.observe(ctx)
 		if err != nil {
-			return round{}, err
+			return r, err
 		}
-		frozen, err := e.frozen(ctx, r, facts)
-		if err != nil || frozen != nil {
-			// What else would be refused follows from these, or is judged against the wrong place.
-			return round{}, cmp.Or(err, frozen.Err())
+		// What else would be refused follows from a frozen field, or is judged against the wrong place.
+		if err := cmp.Or(e.checkFrozen(ctx, c, facts), checkGroups(c, options.Groups)); err != nil {
+			return r, err
 		}
-		p, err := planner(ctx, r, j.clients)
+		fleet, err := c.fleet(ctx, j.clients, options.Groups, machines.Staleness)
 		if err != nil {
-			return round{}, err
+			return r, err
 		}
-		if err := append(r.problems, r.model.Locate(p.Refusals)...).Err(); err != nil {
-			return round{}, err
+		if !adopting {
+			r.Plan = plan.Update(c.model, c.survey, fleet, options)
+		} else if r.Plan, err = plan.Adopt(c.model, c.survey, fleet); err != nil {
+			return r, err
 		}
-		after := &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Made: p.Made, Adopted: r.adopted}
-		// What is about to be made is claimed first, so that a run which is killed leaves nothing unclaimed.
-		before := *after
-		if r.record != nil && !adopting {
-			before.Made = slices.Concat(r.record.Made, p.Made)
-		}
-		return round{p, r.record, &before, after}, nil
+		r.subject, r.stored = plan.Subject{Survey: c.survey, Machines: fleet}, c.record
+		r.after = &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Parts: r.Parts, Adopted: c.adopted}
+		// What is about to be made is recorded first, so that a run which is killed leaves nothing that is not known as ours.
+		r.before = new(*r.after)
+		r.before.Parts = slices.Concat(lo.FromPtr(c.record).Parts, r.Parts)
+		return r, append(c.problems, c.model.Locate(r.Refusals)...).Err()
 	}
 	return j, nil
 }
 
-// frozen lists the edits to frozen fields that the account does not excuse.
-func (e Env) frozen(ctx context.Context, r reading, facts manifest.Facts) (problems manifest.Problems, err error) {
+// checkFrozen refuses the edits to frozen fields that the account does not show to be harmless.
+func (e Env) checkFrozen(ctx context.Context, r observedCluster, facts manifest.Facts) error {
 	if r.record == nil {
-		return nil, nil
+		return nil
 	}
 	moved := r.record.Region != r.model.Manifest.Region
 	if moved {
 		clients, err := e.Connect(ctx, r.record.Region)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		there, err := surveyOwned(ctx, clients, r.model.Cluster, r.record.Made)
+		there, err := e.surveyOwned(ctx, clients, r.model.Cluster, r.record.Parts)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		moved = slices.ContainsFunc(there.Matches, isRegional)
 	}
+	var problems manifest.Problems
 	for _, v := range facts.Violations(r.record.Frozen) {
-		if moved || v.Holder != manifest.HeldByRegion && !plan.Excused(v, r.model, r.survey) {
+		if moved || v.Backing != manifest.BackedByRegion && !model.FrozenEditAllowed(v, r.model, r.survey) {
 			problems = append(problems, v.Problem())
 		}
 	}
-	return problems, nil
+	return problems.Err()
 }
 
 // checkGroups refuses a name that is neither in the manifest nor that of a live group.
-func checkGroups(r reading, names []string) error {
+func checkGroups(r observedCluster, names []string) error {
 	for _, name := range names {
 		known := slices.ContainsFunc(r.survey.Matches, func(m *tasks.Match) bool {
 			return m.Desired != nil && m.Desired.Common().Group == name || m.Actual != nil && m.Actual.Common().Group == name

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,8 +13,7 @@ import (
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/upup/upup/pkg/cloud"
@@ -29,6 +27,17 @@ const (
 	conflictAttempts = 20
 	conflictPause    = 250 * time.Millisecond
 )
+
+// Every write is conditional, and so may be repeated or cut short. A custom endpoint has no host name for each bucket.
+var s3Client = cloud.NewClient(&cloud.Service{Name: "s3", Repeatable: "*", Interruptible: true, Rewind: rewindBody},
+	s3.NewFromConfig, func(o *s3.Options) { o.UsePathStyle = o.BaseEndpoint != nil })
+
+func rewindBody(in middleware.InitializeInput) error {
+	if put, ok := in.Parameters.(*s3.PutObjectInput); ok {
+		return cloud.Err(put.Body.(*bytes.Reader).Seek(0, io.SeekStart))
+	}
+	return nil
+}
 
 // A bucket makes S3 calls in the bucket's own region, and only to a bucket of the caller's account.
 type bucket struct {
@@ -49,11 +58,11 @@ func (o object) exists() bool { return o.etag != "" }
 
 func openBucket(ctx context.Context, name, region string, connect func(string) *cloud.Clients) (*bucket, error) {
 	clients := connect(region)
-	identity, err := clients.STS.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	identity, err := clients.Identity(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("finding the AWS account: %w", err)
+		return nil, err
 	}
-	b := &bucket{name: name, owner: aws.ToString(identity.Account), isDefault: name == "", connect: connect}
+	b := &bucket{name: name, owner: identity.Account, isDefault: name == "", connect: connect}
 	if b.isDefault {
 		b.name = "upup-" + b.owner
 	}
@@ -64,17 +73,17 @@ func openBucket(ctx context.Context, name, region string, connect func(string) *
 func (b *bucket) address(key string) string { return "s3://" + b.name + "/" + key }
 
 // call sends one request, following a redirect to another region and outlasting conflicts.
-func (b *bucket) call(ctx context.Context, send func(cloud.S3) error) error {
+func (b *bucket) call(ctx context.Context, send func(*s3.Client) error) error {
 	for attempt := 1; ; attempt++ {
 		clients := b.clients.Load()
-		err := send(clients.S3)
+		err := send(s3Client(clients))
 		if err == nil || attempt == conflictAttempts {
 			return err
 		}
 		switch region := regionIn(err); {
 		case region != "" && region != clients.Region:
 			b.clients.Store(b.connect(region))
-		case hasCode(err, "ConditionalRequestConflict", "OperationAborted"):
+		case cloud.IsCode(err, "ConditionalRequestConflict", "OperationAborted"):
 			select {
 			case <-ctx.Done():
 				return context.Cause(ctx)
@@ -88,11 +97,11 @@ func (b *bucket) call(ctx context.Context, send func(cloud.S3) error) error {
 
 func (b *bucket) withRemedy(err error) error {
 	switch {
-	case hasCode(err, "NoSuchBucket") && !b.isDefault:
+	case cloud.IsCode(err, "NoSuchBucket") && !b.isDefault:
 		return fmt.Errorf("%w: create the bucket %s, or leave out --state to use the account's default", err, b.name)
-	case hasCode(err, "BucketAlreadyExists"):
+	case cloud.IsCode(err, "BucketAlreadyExists"):
 		return fmt.Errorf("%w: another account has the name %s; choose a bucket with --state", err, b.name)
-	case hasCode(err, "AccessDenied"):
+	case cloud.IsCode(err, "AccessDenied"):
 		// Without s3:ListBucket, S3 denies the read of an absent object.
 		return fmt.Errorf("%w: the bucket %s must belong to account %s and allow s3:ListBucket, s3:GetObject, "+
 			"s3:PutObject and s3:DeleteObject; or choose another with --state", err, b.name, b.owner)
@@ -102,7 +111,7 @@ func (b *bucket) withRemedy(err error) error {
 
 func (b *bucket) get(ctx context.Context, key string) (object, error) {
 	var found object
-	err := b.call(ctx, func(client cloud.S3) error {
+	err := b.call(ctx, func(client *s3.Client) error {
 		out, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key, ExpectedBucketOwner: &b.owner})
 		if err != nil {
 			return err
@@ -119,7 +128,7 @@ func (b *bucket) get(ctx context.Context, key string) (object, error) {
 		found.data, err = io.ReadAll(out.Body)
 		return err
 	})
-	if hasCode(err, "NoSuchKey") {
+	if cloud.IsCode(err, "NoSuchKey") {
 		return object{}, nil
 	}
 	return found, err
@@ -129,7 +138,7 @@ func (b *bucket) get(ctx context.Context, key string) (object, error) {
 // That is data even where a retried write was refused because of its own first success.
 func (b *bucket) swap(ctx context.Context, key string, old object, data []byte) (object, error) {
 	written := object{data: data}
-	err := b.call(ctx, func(client cloud.S3) error {
+	err := b.call(ctx, func(client *s3.Client) error {
 		in := &s3.PutObjectInput{
 			Bucket: &b.name, Key: &key, ExpectedBucketOwner: &b.owner,
 			Body: bytes.NewReader(data), ContentType: new("application/json"),
@@ -145,7 +154,7 @@ func (b *bucket) swap(ctx context.Context, key string, old object, data []byte) 
 		}
 		return err
 	})
-	if hasCode(err, "PreconditionFailed", "NoSuchKey") {
+	if cloud.IsCode(err, "PreconditionFailed", "NoSuchKey") {
 		return b.get(ctx, key)
 	}
 	return written, err
@@ -153,13 +162,13 @@ func (b *bucket) swap(ctx context.Context, key string, old object, data []byte) 
 
 // remove deletes the key if it still holds old, and returns what the key holds afterwards.
 func (b *bucket) remove(ctx context.Context, key string, old object) (object, error) {
-	err := b.call(ctx, func(client cloud.S3) error {
+	err := b.call(ctx, func(client *s3.Client) error {
 		_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{
 			Bucket: &b.name, Key: &key, ExpectedBucketOwner: &b.owner, IfMatch: &old.etag,
 		})
 		return err
 	})
-	if hasCode(err, "PreconditionFailed", "NoSuchKey") {
+	if cloud.IsCode(err, "PreconditionFailed", "NoSuchKey") {
 		return b.get(ctx, key)
 	}
 	return object{}, err
@@ -168,13 +177,13 @@ func (b *bucket) remove(ctx context.Context, key string, old object) (object, er
 // prepare makes the default bucket, private and versioned, or finishes what a stopped run began.
 func (b *bucket) prepare(ctx context.Context) error {
 	marker, err := b.get(ctx, preparedKey)
-	if hasCode(err, "NoSuchBucket") {
+	if cloud.IsCode(err, "NoSuchBucket") {
 		err = b.create(ctx)
 	}
 	if err != nil || marker.exists() {
 		return err
 	}
-	if err := b.call(ctx, func(client cloud.S3) error {
+	if err := b.call(ctx, func(client *s3.Client) error {
 		_, err := client.PutPublicAccessBlock(ctx, &s3.PutPublicAccessBlockInput{
 			Bucket: &b.name, ExpectedBucketOwner: &b.owner,
 			PublicAccessBlockConfiguration: &types.PublicAccessBlockConfiguration{
@@ -185,7 +194,7 @@ func (b *bucket) prepare(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	if err := b.call(ctx, func(client cloud.S3) error {
+	if err := b.call(ctx, func(client *s3.Client) error {
 		_, err := client.PutBucketVersioning(ctx, &s3.PutBucketVersioningInput{
 			Bucket: &b.name, ExpectedBucketOwner: &b.owner,
 			VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled},
@@ -199,7 +208,7 @@ func (b *bucket) prepare(ctx context.Context) error {
 }
 
 func (b *bucket) create(ctx context.Context) error {
-	err := b.call(ctx, func(client cloud.S3) error {
+	err := b.call(ctx, func(client *s3.Client) error {
 		in := &s3.CreateBucketInput{Bucket: &b.name}
 		// S3 refuses its first region's name as a location.
 		if region := b.clients.Load().Region; region != "us-east-1" {
@@ -208,15 +217,10 @@ func (b *bucket) create(ctx context.Context) error {
 		_, err := client.CreateBucket(ctx, in)
 		return err
 	})
-	if hasCode(err, "BucketAlreadyOwnedByYou") {
+	if cloud.IsCode(err, "BucketAlreadyOwnedByYou") {
 		return nil
 	}
 	return err
-}
-
-func hasCode(err error, codes ...string) bool {
-	refusal, ok := errors.AsType[smithy.APIError](err)
-	return ok && slices.Contains(codes, refusal.ErrorCode())
 }
 
 // regionIn returns the bucket's region where an error's response names it.

@@ -5,11 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/pkg/engine"
 )
 
-const formatVersion = 1
+const formatVersion = 2
 
 // A Record holds what no AWS resource can say about a cluster. It never holds user data.
 type Record struct {
@@ -18,10 +23,12 @@ type Record struct {
 	Region  string `json:"region,omitempty"`
 	// Frozen holds the manifest values that may not change, by key.
 	Frozen map[string]string `json:"frozen,omitempty"`
-	// Made lists the untaggable things that upup made: rules, policies, attachments and hooks.
-	Made []string `json:"made,omitempty"`
-	// Adopted lists the keys of the resources taken over from kops.
-	Adopted []string `json:"adopted,omitempty"`
+	// Parts lists the untaggable things that upup made: rules, policies, attachments and hooks.
+	Parts []engine.OwnedPart `json:"parts,omitempty"`
+	// Adopted lists the resources taken over from kops.
+	Adopted []engine.Key `json:"adopted,omitempty"`
+	// Sticky lists the arguments in Terraform's output that the provider cannot take back.
+	Sticky []engine.OwnedPart `json:"sticky,omitempty"`
 	// Stacks gives each group's CloudFormation stack number.
 	Stacks map[string]int `json:"stacks,omitempty"`
 	// Files lists what a file target wrote.
@@ -32,9 +39,8 @@ type Record struct {
 func (r *Record) Encode() []byte {
 	canonical := *r
 	canonical.Version = formatVersion
-	for _, list := range []*[]string{&canonical.Made, &canonical.Adopted, &canonical.Files} {
-		*list = lists.Distinct(*list)
-	}
+	canonical.Parts, canonical.Sticky = sorted(r.Parts, engine.OwnedPart.Compare), sorted(r.Sticky, engine.OwnedPart.Compare)
+	canonical.Adopted, canonical.Files = sorted(r.Adopted, engine.Key.Compare), lists.Distinct(r.Files)
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
@@ -43,7 +49,7 @@ func (r *Record) Encode() []byte {
 	return text.Bytes()
 }
 
-// Decode reads what Encode wrote. It refuses a newer format, and anything that is not a whole record.
+// Decode reads what Encode wrote, in this release or an earlier one. It refuses a newer format, and anything that is not a whole record.
 func Decode(data []byte) (*Record, error) {
 	var header struct{ Version int }
 	if err := json.Unmarshal(data, &header); err != nil {
@@ -56,13 +62,48 @@ func Decode(data []byte) (*Record, error) {
 	if header.Version < 1 {
 		return nil, damaged(errors.New("it has no format version"))
 	}
-	var record Record
-	decoder := json.NewDecoder(bytes.NewReader(data))
+	if header.Version == 1 {
+		return decodeVersion1(data)
+	}
+	return decodeStrictly[Record](data)
+}
+
+func decodeStrictly[T any](data []byte) (*T, error) {
+	decoded, decoder := new(T), json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&record); err != nil {
+	if err := decoder.Decode(decoded); err != nil {
 		return nil, damaged(err)
 	}
-	return &record, nil
+	return decoded, nil
+}
+
+// decodeVersion1 migrates a record whose parts and keys were lines of text.
+func decodeVersion1(data []byte) (*Record, error) {
+	old, err := decodeStrictly[struct {
+		Record
+		Made    []string `json:"made"`
+		Adopted []string `json:"adopted"`
+	}](data)
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range old.Made {
+		words := strings.SplitN(line, " ", 3)
+		if len(words) < 3 {
+			return nil, damaged(fmt.Errorf("%q is not a part", line))
+		}
+		list := lo.Ternary(words[0] == "throughput", &old.Sticky, &old.Parts)
+		*list = append(*list, engine.OwnedPart{Kind: words[0], Parent: words[1], Name: words[2]})
+	}
+	for _, line := range old.Adopted {
+		kind, name, _ := strings.Cut(line, "/")
+		old.Record.Adopted = append(old.Record.Adopted, engine.Key{Kind: kind, Name: name})
+	}
+	return &old.Record, nil
+}
+
+func sorted[T comparable](items []T, compare func(a, b T) int) []T {
+	return slices.Compact(slices.SortedFunc(slices.Values(items), compare))
 }
 
 func damaged(cause error) error {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"sync"
+
+	"github.com/upup/upup/pkg/cloud"
 )
 
 type s3Store struct {
@@ -31,7 +33,7 @@ func (s *s3Store) Load(ctx context.Context) (*Record, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found, err := s.bucket.get(ctx, s.recordKey)
-	s.noBucket = s.bucket.isDefault && hasCode(err, "NoSuchBucket")
+	s.noBucket = s.bucket.isDefault && cloud.IsCode(err, "NoSuchBucket")
 	if err != nil && !s.noBucket {
 		return nil, fmt.Errorf("reading the record %s: %w", s, err)
 	}
@@ -74,7 +76,7 @@ func (s *s3Store) Remove(ctx context.Context) error {
 	} else {
 		left, err = s.bucket.get(ctx, s.recordKey)
 	}
-	if err != nil && !hasCode(err, "NoSuchBucket") {
+	if err != nil && !cloud.IsCode(err, "NoSuchBucket") {
 		return fmt.Errorf("removing the record %s: %w", s, err)
 	}
 	if left.exists() {

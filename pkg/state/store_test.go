@@ -147,12 +147,12 @@ func TestTenContenders(t *testing.T) {
 					record = &Record{}
 				}
 				time.Sleep(40 * time.Second)
-				record.Made = append(record.Made, string(rune('a'+i)))
+				record.Files = append(record.Files, string(rune('a'+i)))
 				check(s.Save(held, record))
 			})
 		}
 		contenders.Wait()
-		if made := strings.Join(must(open().Load(ctx)).Made, ""); made != "abcdefghij" {
+		if made := strings.Join(must(open().Load(ctx)).Files, ""); made != "abcdefghij" {
 			t.Errorf("the record holds the writes of %q", made)
 		}
 	})

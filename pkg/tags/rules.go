@@ -9,18 +9,15 @@ import (
 	"unicode/utf8"
 )
 
-// A Service is a family of resources that share their tag calls and rules.
-type Service string
-
-// The services. The zero Service takes no tags.
-const (
-	EC2         Service = "EC2"
-	AutoScaling Service = "Auto Scaling"
-	Role        Service = "IAM role"
-	Profile     Service = "IAM instance profile"
-	ELB         Service = "Elastic Load Balancing"
-	EKS         Service = "EKS"
-)
+// Rules are what a service asks of tags beyond what every service does.
+type Rules struct {
+	// PlainText admits only letters, digits, spaces and a few signs.
+	PlainText bool
+	// ReservesValues keeps "aws:" out of values as well as keys.
+	ReservesValues bool
+	// FoldsCase takes keys that differ only in letter case for one.
+	FoldsCase bool
+}
 
 // The limits that every service shares.
 const (
@@ -54,7 +51,7 @@ func (s Set) Count() int {
 }
 
 // Fault says why the service would refuse a tag, with the remedy, or returns "".
-func (service Service) Fault(key, value string) string {
+func (r Rules) Fault(key, value string) string {
 	switch {
 	case strings.TrimSpace(key) == "":
 		return "has an empty key: name the tag"
@@ -66,9 +63,9 @@ func (service Service) Fault(key, value string) string {
 		return fmt.Sprintf("has a value of %d characters, and the limit is %d: shorten it", utf8.RuneCountInString(value), maxValue)
 	case strings.ContainsFunc(key+value, isUnsendable):
 		return "holds a control character, which AWS's replies cannot carry: remove it"
-	case service == AutoScaling && IsReserved(value):
+	case r.ReservesValues && IsReserved(value):
 		return `has a value that begins with "aws:", which Auto Scaling reserves: change it`
-	case service != EC2 && service != AutoScaling && !plainText.MatchString(key+value):
+	case r.PlainText && !plainText.MatchString(key+value):
 		return "has a character that IAM, load balancers and EKS refuse in a tag: use letters, digits, spaces and _.:/=+-@, or move it to a group's cloudLabels"
 	}
 	return ""
@@ -79,8 +76,8 @@ func isUnsendable(r rune) bool {
 }
 
 // Clashes returns the pairs of keys that the service would take for one.
-func (service Service) Clashes(s Set) [][2]string {
-	if service != Role {
+func (r Rules) Clashes(s Set) [][2]string {
+	if !r.FoldsCase {
 		return nil
 	}
 	var pairs [][2]string

@@ -16,7 +16,7 @@ func TestTheLedgersFormat(t *testing.T) {
 	for i := range MaxCount - 1 {
 		full[strconv.Itoa(i)] = ""
 	}
-	if fault := Role.Fault(LedgerKey, full.WithLedger(Terraform)[LedgerKey]); fault != "" {
+	if fault := (Rules{PlainText: true}).Fault(LedgerKey, full.WithLedger(Terraform)[LedgerKey]); fault != "" {
 		t.Errorf("the fullest ledger %s", fault)
 	}
 }

@@ -4,109 +4,134 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
 )
 
-// Live is a snapshot, with what has been matched in it so far. Kinds are matched in
-// the order of their references, so a kind's Find knows the tasks behind the ids that it meets.
+// Live is a snapshot, with what has been matched in it. A kind is matched when something first asks for it,
+// so kinds have no order, and a Find knows the tasks behind the ids that it meets.
 type Live struct {
-	*cloud.Snapshot
+	*Snapshot
 	engine.Names
 	Cluster string
+	Desired *Set
 
-	desired   *Set
-	claimed   map[string]bool
-	matches   map[engine.Key]*Match
-	instances map[string]*ec2types.Instance
-	templates map[string]*ec2types.LaunchTemplate
-	// outside holds the ids that exist, of the kinds that outsideList knows.
-	outside map[string]bool
-	// named holds the outside ids that the manifest names.
-	named map[string]bool
+	owned   map[engine.OwnedPart]bool
+	matches map[engine.Key]*Match
+	// byKind has an entry for each kind whose matching has begun.
+	byKind map[string][]*Match
 }
 
-func newLive(snapshot *cloud.Snapshot, desired *Set, made []string) *Live {
-	l := &Live{
-		Snapshot: snapshot, Names: engine.Names{}, Cluster: desired.Cluster, desired: desired,
-		claimed: map[string]bool{}, matches: map[engine.Key]*Match{}, outside: map[string]bool{}, named: map[string]bool{},
-		instances: lists.Index(snapshot.Instances, func(i ec2types.Instance) *string { return i.InstanceId }),
-		templates: lists.Index(snapshot.Templates, func(t ec2types.LaunchTemplate) *string { return t.LaunchTemplateId }),
-	}
-	for _, task := range desired.All() {
-		for _, ref := range task.Fields().Refs() {
-			l.named[ref.ID] = ref.ID != ""
-		}
-	}
-	for _, line := range slices.Concat(made, desired.Claims()) {
-		l.claimed[line] = true
-	}
-	for _, id := range slices.Concat(
-		lists.Map(snapshot.VPCs, func(v cloud.VPC) string { return *v.VpcId }),
-		lists.Map(snapshot.Subnets, func(s ec2types.Subnet) string { return *s.SubnetId }),
-		lists.Map(snapshot.SecurityGroups, func(g ec2types.SecurityGroup) string { return *g.GroupId }),
-		lists.Map(snapshot.NamedAddresses, func(a ec2types.Address) string { return *a.AllocationId }),
-		lists.Map(snapshot.NamedNATGateways, func(n ec2types.NatGateway) string { return *n.NatGatewayId }),
-		snapshot.NamedTargetGroups,
-	) {
-		l.outside[id] = true
-	}
-	return l
+// InCluster reports whether tags tie a resource to the cluster, whoever manages it.
+func (l *Live) InCluster(set tags.Set) bool { return set[tags.OwnershipKey(l.Cluster)] == tags.Owned }
+
+// Match returns the match for a key, or nil.
+func (l *Live) Match(key engine.Key) *Match {
+	l.matchKind(key.Kind)
+	return l.matches[key]
 }
 
-// Belongs reports whether tags tie a resource to the cluster, whoever manages it.
-func (l *Live) Belongs(set tags.Set) bool { return set[tags.OwnershipKey(l.Cluster)] == tags.Owned }
+// MatchesOf returns the matches of one kind.
+func MatchesOf[T Resource](l *Live) []*Match { return l.matchKind(KindOf[T]().Name) }
 
-// IsNamed reports whether the manifest refers to a resource by its id.
-func (l *Live) IsNamed(id string) bool { return l.named[id] }
+// Ref refers to the resource of a kind that has an id: by its task, if it has one. Where two kinds' Finds ask for
+// each other, one is given the bare id, which compares equal all the same.
+func Ref[T Resource](l *Live, id *string) engine.Ref { return l.RefAmong(lo.FromPtr(id), KindOf[T]()) }
 
-// tagged describes an EC2 resource that is known by its tags, and reports whether it is the cluster's.
-func (l *Live) tagged(id *string, list []ec2types.Tag) (Meta, bool) {
-	set := cloud.EC2Tags(list)
-	return Meta{Name: cmp.Or(set[tags.NameKey], *id), Tags: set}, l.Belongs(set)
+// Refs is Ref for each id.
+func Refs[T Resource](l *Live, ids []string) []engine.Ref {
+	return lists.Map(ids, func(id string) engine.Ref { return Ref[T](l, &id) })
 }
 
-// only is tagged for a kind that a cluster has one of, which is found even if someone has renamed it.
-func (l *Live) only(id *string, list []ec2types.Tag) (Meta, bool) {
-	meta, ok := l.tagged(id, list)
-	meta.Name = l.Cluster
-	return meta, ok
+// RefAmong is Ref for an id that may be of several kinds.
+func (l *Live) RefAmong(id string, kinds ...*Kind) engine.Ref {
+	for _, kind := range kinds {
+		l.matchKind(kind.Name)
+	}
+	return l.Ref(id)
 }
 
-func (l *Live) ref(id *string) engine.Ref { return l.Ref(aws.ToString(id)) }
-
-func (l *Live) refs(ids []string) []engine.Ref { return lists.Map(ids, l.Ref) }
-
-// attr returns an attribute of the live resource behind a task, or "".
-func (l *Live) attr(ref engine.Ref, attr engine.Attr) string {
-	if m := l.matches[ref.Key]; m != nil {
+// Attr returns an attribute of the live resource behind a task, or "" if it has none or the plan changes it.
+func (l *Live) Attr(ref engine.Ref, attr engine.Attr) string {
+	if m := l.Match(ref.Key); m != nil && (!m.NeedsWrite() || !slices.Contains(m.Kind.Rewrites, attr)) {
 		return m.Attrs[attr]
 	}
 	return ""
 }
 
-// ours keeps the items that we make or once made, and leaves out those of other tools.
-func ours[Item any](l *Live, items []Item, claimOf func(Item) string) []Item {
-	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !l.claimed[claimOf(item)] })
+// Ours keeps the items that we make or once made, and leaves out those of other tools.
+func Ours[Item any](l *Live, items []Item, partOf func(Item) engine.OwnedPart) []Item {
+	return lo.Filter(items, func(item Item, _ int) bool { return l.owned[partOf(item)] })
 }
 
-// collect gathers the items that find accepts.
-func collect[Item any, T Resource](items []Item, find func(Item) (Found[T], bool)) []Found[T] {
-	var list []Found[T]
-	for _, item := range items {
-		if found, ok := find(item); ok {
-			list = append(list, found)
-		}
+// Collect gathers the items that find accepts.
+func Collect[Item any, T Resource](items []Item, find func(Item) (Found[T], bool)) []Found[T] {
+	return lo.FilterMap(items, func(item Item, _ int) (Found[T], bool) { return find(item) })
+}
+
+// matchKind runs a kind's Find, and pairs what it found with the kind's tasks.
+func (l *Live) matchKind(name string) []*Match {
+	if matches, begun := l.byKind[name]; begun {
+		return matches
 	}
-	return list
+	kind, known := lo.Find(l.Desired.kinds, func(k *Kind) bool { return k.Name == name })
+	if !known {
+		return nil
+	}
+	l.byKind[name] = nil
+	desired, live := l.Desired.byKind[kind], kind.behaviour.find(l)
+	slices.SortStableFunc(live, func(a, b Found[Resource]) int { return cmp.Compare(a.Actual.Common().Name, b.Actual.Common().Name) })
+	identities := func(r Resource) []string { return TraitsOf(r).Identities }
+	pairs := engine.Pair(lists.Map(desired, identities), lists.Map(live, func(f Found[Resource]) []string { return identities(f.Actual) }))
+	paired := make([]bool, len(live))
+	for i, task := range desired {
+		m := &Match{Kind: kind, Key: KeyOf(task), Desired: task, candidates: lists.Map(pairs[i], func(j int) string { return live[j].ID })}
+		if pairs[i] != nil {
+			paired[pairs[i][0]] = true
+			l.describe(m, live[pairs[i][0]])
+		}
+		l.add(m)
+	}
+	for j, leftover := range live {
+		if paired[j] {
+			continue
+		}
+		m := &Match{Kind: kind, Key: KeyOf(leftover.Actual)}
+		if l.matches[m.Key] != nil {
+			m.Key.Name += " (" + leftover.ID + ")"
+		}
+		l.describe(m, leftover)
+		l.add(m)
+	}
+	return l.byKind[name]
 }
 
-// found pairs a live resource with its id.
-func found[T Resource](id *string, actual T) Found[T] {
-	return Found[T]{Actual: actual, Facts: Facts{ID: aws.ToString(id)}}
+// describe records the live side of a match, and who owns it.
+func (l *Live) describe(m *Match, found Found[Resource]) {
+	m.Actual, m.Facts = found.Actual, found.Facts
+	m.TagID, m.ImportID = cmp.Or(m.TagID, m.ID), cmp.Or(m.ImportID, m.ID)
+	m.Attrs = lo.Assign(engine.Attrs{engine.ID: m.ID}, found.Attrs)
+	traits, live := TraitsOf(m.Actual), m.Actual.Common().Tags
+	m.Parent = l.Match(traits.Parent.Key)
+	inParent := m.Parent != nil && m.Parent.InCluster()
+	inCluster, owned := l.InCluster(live) || inParent, m.Ownership == engine.Owned
+	switch {
+	case m.Kind.Tagger != nil:
+		// Group "a" of cluster "b.c" and group "a.b" of cluster "c" have one name.
+		owned = live.Owner() == tags.Direct && (inCluster || live[tags.ClusterKey] == l.Cluster)
+	case inParent:
+		owned = m.Parent.IsOwned() && (owned || slices.ContainsFunc(traits.Parts, func(p engine.OwnedPart) bool { return l.owned[p] }))
+	}
+	m.Ownership = lo.If(owned, engine.Owned).ElseIf(inCluster, engine.Unmanaged).Else(engine.Foreign)
+}
+
+func (l *Live) add(m *Match) {
+	l.matches[m.Key], l.byKind[m.Kind.Name] = m, append(l.byKind[m.Kind.Name], m)
+	// Names are left out, since a role, a profile and a group can share one. A task wins over a leftover that has its id.
+	if _, taken := l.Names[m.ID]; m.Actual != nil && m.ID != m.Key.Name && (!taken || m.Desired != nil) {
+		l.Names[m.ID] = m.Key
+	}
 }

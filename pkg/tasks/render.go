@@ -4,9 +4,10 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/targets/cloudformation"
 	"github.com/upup/upup/pkg/targets/terraform"
@@ -16,56 +17,61 @@ import (
 func (s *Set) RenderTerraform(f *terraform.File) []*engine.Refusal {
 	all := s.All()
 	for _, task := range all {
-		address := terraform.Address{task.Kind().Terraform, terraform.Name(task.Common().Name)}
-		if own, ok := task.(addressed); ok {
-			address = own.address()
+		address := TraitsOf(task).Address
+		if address == nil {
+			address = terraform.Address{task.Kind().Terraform, terraform.Name(task.Common().Name)}
 		}
-		f.Declare(KeyOf(task), address)
+		f.Declare(KeyOf(task), address, task.Kind().TerraformAttrs)
 	}
-	refused := make([][]*engine.Refusal, len(all))
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, task := range all {
-		workers.Go(func() error {
-			refused[i] = refusals(KeyOf(task), errors.Join(checkText(task, task.Fields(), terraform.Expressible), task.RenderTerraform(f)))
-			return nil
+	return render(all, runtime.GOMAXPROCS(0), func(task Resource, fields engine.Fields) error {
+		return errors.Join(checkText(task, fields, terraform.Expressible), task.RenderTerraform(f))
+	})
+}
+
+// RenderCloudFormation renders every task, and returns all that the target cannot express.
+func (s *Set) RenderCloudFormation(t *cloudformation.Template) []*engine.Refusal {
+	return render(s.All(), 1, func(task Resource, fields engine.Fields) error {
+		t.Begin(KeyOf(task), task.Common().Group, fields.Refs(), task.Common().After)
+		return errors.Join(checkText(task, fields, cloudformation.Expressible), cloudformation.CheckIDs(fields), task.RenderCloudFormation(t))
+	})
+}
+
+// render also refuses a cycle, which either tool would find only later.
+func render(all []Resource, workers int, one func(Resource, engine.Fields) error) []*engine.Refusal {
+	refused, needs := make([][]*engine.Refusal, len(all)), make([][]engine.Key, len(all))
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range workers {
+		group.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(all); i = int(next.Add(1)) - 1 {
+				fields := all[i].Fields()
+				refused[i], needs[i] = engine.Refusals(KeyOf(all[i]), one(all[i], fields)), needsOf(fields, all[i].Common())
+			}
 		})
 	}
-	_ = workers.Wait() // The workers return their errors through refused.
+	group.Wait()
+	if _, refusal := engine.Order(lists.Map(all, KeyOf), needs); refusal != nil {
+		return []*engine.Refusal{refusal}
+	}
 	return slices.Concat(refused...)
 }
 
 // Import adds an import block for every task whose resource is live, and returns how many tasks those are.
 func (s *Survey) Import(f *terraform.File) (count int) {
 	for _, m := range s.Matches {
-		if m.Desired == nil || m.Actual == nil || m.Kind.Terraform == "" {
-			continue
-		}
-		count++
-		f.Import(f.Address(m.Key), m.ImportID)
-		if parts, ok := m.Desired.(importer); ok {
-			parts.importParts(f, m)
+		if m.Desired != nil && m.Actual != nil && m.Kind.Terraform != "" {
+			count++
+			f.Import(f.Address(m.Key), m.ImportID)
+			m.Kind.behaviour.importParts(f, m)
 		}
 	}
 	return count
 }
 
-// RenderCloudFormation renders every task, and returns all that the target cannot express.
-func (s *Set) RenderCloudFormation(t *cloudformation.Template) []*engine.Refusal {
-	var refused []*engine.Refusal
-	for _, task := range s.All() {
-		meta, fields := task.Common(), task.Fields()
-		t.Begin(KeyOf(task), meta.Group, fields.Refs(), meta.After)
-		err := errors.Join(checkText(task, fields, cloudformation.Expressible), cloudformation.CheckIDs(fields), task.RenderCloudFormation(t))
-		refused = append(refused, refusals(KeyOf(task), err)...)
-	}
-	return refused
-}
-
 func checkText(task Resource, fields engine.Fields, expressible func(field, text string) error) error {
 	var errs []error
 	for _, f := range slices.Concat(fields, engine.Map("tags", task.Common().Tags)) {
-		text := f.Path + " " + f.Value
+		text := f.Path + " " + f.Value + " " + f.Source.String()
 		for _, ref := range f.Refs {
 			text += " " + ref.ID
 		}
@@ -74,12 +80,12 @@ func checkText(task Resource, fields engine.Fields, expressible func(field, text
 	return errors.Join(errs...)
 }
 
-// resource writes a task's main Terraform resource, with its tags and ordering.
-func resource(f *terraform.File, task Resource, fill func(terraform.Body)) error {
+// Terraform writes a task's main resource, with its tags and ordering.
+func Terraform(f *terraform.File, task Resource, fill func(terraform.Body)) error {
 	key, meta := KeyOf(task), task.Common()
 	f.Add(key, f.Address(key), func(b terraform.Body) {
 		fill(b)
-		if len(meta.Tags) > 0 && task.Kind() != autoscalingGroupKind {
+		if len(meta.Tags) > 0 && !task.Kind().TerraformTagBlocks {
 			b.Map("tags", meta.Tags)
 		}
 		b.DependsOn(meta.After)

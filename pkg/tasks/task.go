@@ -1,11 +1,12 @@
-// Package tasks holds one declarative task for each kind of AWS resource.
+// Package tasks holds the contract of a kind, and matches a cluster's tasks to its account. The kinds are in a folder for each service.
 package tasks
 
 import (
 	"context"
 	"slices"
 
-	"github.com/upup/upup/pkg/cloud"
+	"github.com/samber/lo"
+
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/targets/cloudformation"
@@ -36,56 +37,6 @@ type Task[T Resource] interface {
 	Delete(ctx context.Context, t *direct.Target, id string) error
 }
 
-// The optional parts of the contract.
-type (
-	// identified is a kind that is matched to live resources by other than its name, best evidence first.
-	identified interface{ identities() []string }
-	// part is a kind that exists only within another resource.
-	part interface{ parent() engine.Ref }
-	// claimant is a kind with untaggable pieces, which the record lists so that only ours are ever removed.
-	claimant interface{ claims() []string }
-	// asker is a kind that needs more read than what carries the ownership tag.
-	asker interface{ ask(*cloud.Scope) }
-	// settler is a kind with values that only the other side knows; it returns desired and actual made comparable.
-	settler[T Resource] interface {
-		settle(actual T, live *Live) (_, _ T)
-	}
-	// terminator is a kind whose changes can terminate machines.
-	terminator[T Resource] interface{ terminates(Change[T]) int }
-	// addressed is a kind whose Terraform address is not its type and name.
-	addressed interface{ address() terraform.Address }
-	// importer is a kind that is more than one resource in Terraform.
-	importer interface {
-		importParts(f *terraform.File, m *Match)
-	}
-)
-
-// Leaving says what becomes of a resource that has left the manifest.
-type Leaving int
-
-// The ways to leave.
-const (
-	// Pruned resources are deleted on request.
-	Pruned Leaving = iota
-	// Revoked ones grant access or steer traffic, and go with the next apply.
-	Revoked
-	// Kept ones hold data. Only deleting the cluster removes them, and only on request.
-	Kept
-)
-
-// A Kind describes a type of task.
-type Kind struct {
-	Name      string
-	Terraform string
-	// Service is empty for a kind that takes no tags.
-	Service tags.Service
-	Leaving Leaving
-	// DeleteAfter lists kinds that must be gone first, though they hold no reference to this one.
-	DeleteAfter []*Kind
-	// Writes and Deletes list the IAM actions of RenderDirect and of Delete.
-	Writes, Deletes []string
-}
-
 // Meta is what every task has.
 type Meta struct {
 	Name string
@@ -104,19 +55,14 @@ func KeyOf(r Resource) engine.Key { return engine.Key{Kind: r.Kind().Name, Name:
 
 // RefTo refers to the task of a kind that has the given name.
 func RefTo[T Resource](name string) engine.Ref {
-	var zero T
-	return engine.Ref{Key: engine.Key{Kind: zero.Kind().Name, Name: name}}
+	return engine.Ref{Key: engine.Key{Kind: KindOf[T]().Name, Name: name}}
 }
 
 // Needs returns the keys of the tasks that must be ready before r.
-func Needs(r Resource) []engine.Key {
-	var keys []engine.Key
-	for _, ref := range slices.Concat(r.Fields().Refs(), r.Common().After) {
-		if ref.IsTask() {
-			keys = append(keys, ref.Key)
-		}
-	}
-	return keys
+func Needs(r Resource) []engine.Key { return needsOf(r.Fields(), r.Common()) }
+
+func needsOf(fields engine.Fields, meta Meta) []engine.Key {
+	return lo.FilterMap(append(fields.Refs(), meta.After...), func(ref engine.Ref, _ int) (engine.Key, bool) { return ref.Key, ref.IsTask() })
 }
 
 // Found is a live resource.
@@ -133,9 +79,17 @@ type Facts struct {
 	Attrs           engine.Attrs
 	// Pending is set while AWS is still making the resource, and Deleting while it is removing it.
 	Pending, Deleting bool
-	// Marked is set for an untaggable resource that says by itself that it is ours.
-	Marked bool
+	// Ownership is the survey's to work out. Find sets it only for an untaggable resource that says by itself that it is ours.
+	Ownership engine.Ownership
 }
+
+// At pairs a live resource with its id.
+func At[T Resource](id *string, actual T) Found[T] {
+	return Found[T]{actual, Facts{ID: lo.FromPtr(id)}}
+}
+
+// WithID returns the attributes of a resource that has only an id.
+func WithID(id *string) engine.Attrs { return engine.Attrs{engine.ID: *id} }
 
 // A Change is what RenderDirect must do. Actual is zero where the resource does not exist.
 type Change[T Resource] struct {

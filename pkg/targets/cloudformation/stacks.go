@@ -105,17 +105,21 @@ func (t *Template) Stacks(layout *Layout, outputs []engine.Output) ([]Stack, err
 		return base + ":" + name
 	}
 
+	exportOf := func(v value) string {
+		return export(t.tasks[v.owner].logicalID+camel(string(v.attr)), t.expression(v))
+	}
+
 	imported := map[string]bool{}
 	for _, r := range t.resources {
 		number := layout.Stacks[r.task.group]
 		local := func(other *task) bool { return layout.Stacks[other.group] == number }
 		r.DependsOn = t.dependsOn(r, local)
 		r.Properties = t.resolve(r.Properties, func(v value) []byte {
-			if v.owner == nil || local(v.owner) {
-				return v.json
+			if owner := t.tasks[v.owner]; owner == nil || local(owner) {
+				return t.expression(v)
 			}
-			imported[v.owner.key.Kind] = true
-			return fmt.Appendf(nil, `{"Fn::ImportValue":%q}`, export(v.export, v.json))
+			imported[v.owner.Kind] = true
+			return fmt.Appendf(nil, `{"Fn::ImportValue":%q}`, exportOf(v))
 		})
 		if other := documentOf(number).Resources[r.logicalID]; other != nil {
 			return nil, &engine.Refusal{Key: r.task.key, Message: fmt.Sprintf("and %s would share the logical id %s: rename one", other.task.key, r.logicalID)}
@@ -126,9 +130,7 @@ func (t *Template) Stacks(layout *Layout, outputs []engine.Output) ([]Stack, err
 	// is of a kind that groups refer to is exported, whether or not one does today.
 	for _, task := range t.tasks {
 		if imported[task.key.Kind] && task.group == "" {
-			t.Ref(engine.Ref{Key: task.key})
-			id := t.values[len(t.values)-1]
-			export(id.export, id.json)
+			exportOf(value{owner: task.key, attr: engine.ID})
 		}
 	}
 	for _, o := range outputs {
@@ -166,7 +168,7 @@ func (t *Template) outputValues(o engine.Output, layout *Layout) map[int][]byte 
 		if ref.IsTask() {
 			number = layout.Stacks[t.tasks[ref.Key].group]
 		}
-		items[number] = append(items[number], t.resolve(quote(t.Attr(ref, cmp.Or(o.Attr, engine.ID))), func(v value) []byte { return v.json }))
+		items[number] = append(items[number], t.resolve(quote(t.Attr(ref, cmp.Or(o.Attr, engine.ID))), t.expression))
 	}
 	values := map[int][]byte{}
 	for number, list := range items {

@@ -6,7 +6,9 @@
 package cloudformation
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	cfntags "github.com/awslabs/goformation/v7/cloudformation/tags"
 
@@ -25,7 +28,7 @@ import (
 // A Resource is one of goformation's.
 type Resource = json.Marshaler
 
-// A Template gathers resources, task by task. A task comes after those that it refers to.
+// A Template gathers resources, task by task.
 type Template struct {
 	tasks      map[engine.Key]*task
 	current    *task
@@ -60,10 +63,10 @@ type parameter struct{ Type, Description string }
 
 // A value is what a placeholder stands for.
 type value struct {
-	json []byte
-	// owner and export are set for an attribute of a task, which other stacks must import.
-	owner  *task
-	export string
+	// It is JSON, which may hold more placeholders, or else an attribute of a task.
+	json  []byte
+	owner engine.Key
+	attr  engine.Attr
 }
 
 // New returns an empty template.
@@ -84,8 +87,8 @@ func Expressible(field, text string) error {
 	switch {
 	case strings.Contains(text, "{{resolve:"):
 		return engine.Refuse(field, `holds "{{resolve:", which CloudFormation would expand and has no escape for: reword it, or use another target`)
-	case strings.Contains(text, "\x00"):
-		return engine.Refuse(field, "holds a NUL character, which CloudFormation cannot express: remove it")
+	case strings.Contains(text, "\x00") || !utf8.ValidString(text):
+		return engine.Refuse(field, "holds a NUL character or bytes that are not UTF-8, which CloudFormation cannot express: remove it")
 	}
 	return nil
 }
@@ -158,7 +161,7 @@ func (t *Template) Parameter(attr engine.Attr, name, description string) {
 	t.current.logicalID = name
 }
 
-// Expose says which of the main resource's attributes holds attr, where that is not the usual one.
+// Expose says which of the main resource's attributes holds attr, where its name is not that of attr.
 func (t *Template) Expose(attr engine.Attr, name string) {
 	t.current.attrs[attr] = getAtt(t.current.logicalID, name)
 }
@@ -172,8 +175,6 @@ func getAtt(logicalID, name string) string {
 	return fmt.Sprintf(`{"Fn::GetAtt":[%q,%q]}`, logicalID, name)
 }
 
-var usualAttrs = map[engine.Attr]string{engine.ARN: "Arn", engine.Version: "LatestVersionNumber", engine.IPv4Range: "CidrBlock"}
-
 func (t *Template) hold(v value) string {
 	t.values = append(t.values, v)
 	return "\x00" + strconv.Itoa(len(t.values)-1)
@@ -184,16 +185,38 @@ func (t *Template) Attr(ref engine.Ref, attr engine.Attr) string {
 	if !ref.IsTask() {
 		return ref.ID
 	}
-	owner := t.tasks[ref.Key]
-	text, ok := owner.attrs[attr]
+	return t.hold(value{owner: ref.Key, attr: attr})
+}
+
+// expression returns what a value is within its owner's stack.
+func (t *Template) expression(v value) []byte {
+	owner := t.tasks[v.owner]
 	switch {
-	case ok:
-	case attr == engine.ID:
-		text = fmt.Sprintf(`{"Ref":%q}`, owner.logicalID)
-	default:
-		text = getAtt(owner.logicalID, usualAttrs[attr])
+	case owner == nil:
+		return v.json
+	case owner.attrs[v.attr] != "":
+		return []byte(owner.attrs[v.attr])
+	case v.attr == engine.ID:
+		return fmt.Appendf(nil, `{"Ref":%q}`, owner.logicalID)
 	}
-	return t.hold(value{[]byte(text), owner, owner.logicalID + camel(string(attr))})
+	return []byte(getAtt(owner.logicalID, camel(string(v.attr))))
+}
+
+// Value returns a text that may hold other tasks' attributes.
+func (t *Template) Value(v engine.Value) string {
+	if v.Refs() == nil {
+		return v.String()
+	}
+	pieces := lists.Map(v, func(p engine.Piece) []byte { return quote(string(p.Text) + t.Attr(p.Ref, p.Attr)) })
+	return t.hold(value{json: fmt.Appendf(nil, `{"Fn::Join":["",[%s]]}`, bytes.Join(pieces, []byte(",")))})
+}
+
+// Base64 is Value for a property that is encoded. Plain text is encoded here, out of the reach of dynamic references.
+func (t *Template) Base64(v engine.Value) string {
+	if v.Refs() == nil {
+		return base64.StdEncoding.EncodeToString([]byte(v.String()))
+	}
+	return t.hold(value{json: fmt.Appendf(nil, `{"Fn::Base64":%s}`, quote(t.Value(v)))})
 }
 
 // Ref returns the id of what ref names, or "" for the zero Ref.
@@ -240,3 +263,6 @@ func (t *Template) dependsOn(r *resource, local func(*task) bool) []string {
 	}
 	return lists.Distinct(ids)
 }
+
+// Int converts to goformation's type for numbers.
+func Int(value int32) *int { return new(int(value)) }

@@ -57,3 +57,9 @@ func (t *Target) ID(ref engine.Ref) *string {
 func (t *Target) IDs(refs []engine.Ref) []string {
 	return lists.Map(refs, func(ref engine.Ref) string { return t.Attr(ref, engine.ID) })
 }
+
+// Resolve returns a value with its attributes filled in.
+func (t *Target) Resolve(value engine.Value) string {
+	text, _ := value.Resolve(t.Attr)
+	return text
+}

@@ -1,6 +1,7 @@
 package terraform
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"slices"
@@ -18,11 +19,6 @@ import (
 type Body struct {
 	file *File
 	body *hclwrite.Body
-}
-
-var attributes = map[engine.Attr]string{
-	engine.ID: "id", engine.ARN: "arn", engine.Version: "latest_version",
-	engine.IPv4Range: "cidr_block", engine.IPv6Range: "ipv6_cidr_block",
 }
 
 func token(kind hclsyntax.TokenType, spelling string) *hclwrite.Token {
@@ -86,10 +82,10 @@ func (b Body) reference(ref engine.Ref, attr engine.Attr) hclwrite.Tokens {
 		return text(ref.ID)
 	}
 	address := b.file.addresses[ref.Key]
-	if address[0] == "var" {
+	if address.isVariable() {
 		return traversal(address...)
 	}
-	return traversal(append(slices.Clip(address), attributes[attr])...)
+	return traversal(append(slices.Clip(address), cmp.Or(b.file.attrs[ref.Key][attr], string(attr)))...)
 }
 
 // Attr sets an attribute of what ref names, unless ref is zero.
@@ -115,11 +111,31 @@ func (b Body) Subrange(name string, vpc engine.Ref, index int64) {
 	b.body.SetAttributeRaw(name, hclwrite.TokensForFunctionCall("cidrsubnet", b.reference(vpc, engine.IPv6Range), number(8), number(index)))
 }
 
+// Value sets a text that may hold other tasks' attributes.
+func (b Body) Value(name string, value engine.Value) { b.body.SetAttributeRaw(name, b.joined(value)) }
+
+// Base64 is Value for an argument that is encoded.
+func (b Body) Base64(name string, value engine.Value) {
+	b.body.SetAttributeRaw(name, hclwrite.TokensForFunctionCall("base64encode", b.joined(value)))
+}
+
+func (b Body) joined(value engine.Value) hclwrite.Tokens {
+	if value.Refs() == nil {
+		return text(value.String())
+	}
+	return hclwrite.TokensForFunctionCall("join", text(""), hclwrite.TokensForTuple(lists.Map(value, func(p engine.Piece) hclwrite.Tokens {
+		if p.Ref.IsTask() {
+			return b.reference(p.Ref, p.Attr)
+		}
+		return text(string(p.Text))
+	})))
+}
+
 // DependsOn orders the resource after tasks that it does not refer to.
 func (b Body) DependsOn(refs []engine.Ref) {
 	var list []hclwrite.Tokens
 	for _, ref := range refs {
-		if address := b.file.addresses[ref.Key]; address[0] != "var" {
+		if address := b.file.addresses[ref.Key]; !address.isVariable() {
 			list = append(list, traversal(address...))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
@@ -29,6 +30,10 @@ const header = "# Written by upup from the cluster's manifest. Edit the manifest
 // An Address is the dotted path to a resource, a data source or a variable.
 type Address []string
 
+func (a Address) isVariable() bool { return len(a) > 0 && a[0] == "var" }
+
+func (a Address) String() string { return strings.Join(a, ".") }
+
 var (
 	kopsSpelling = strings.NewReplacer(".", "-", "/", "--", ":", "_", "*", "wildcard")
 	notInName    = regexp.MustCompile(`[^A-Za-z0-9_-]`)
@@ -45,6 +50,9 @@ func Name(name string) string {
 
 // Expressible returns an error if Terraform would change the text.
 func Expressible(field, text string) error {
+	if !utf8.ValidString(text) {
+		return engine.Refuse(field, "holds bytes that are not UTF-8, which Terraform cannot join to an attribute: give it as text")
+	}
 	if cty.NormalizeString(text) != text {
 		return engine.Refuse(field, "holds text that Terraform would recompose (Unicode NFC): write accented letters as single characters")
 	}
@@ -61,6 +69,7 @@ type Provider struct {
 // A File gathers a module. Once every address is declared, it is safe for concurrent use.
 type File struct {
 	addresses map[engine.Key]Address
+	attrs     map[engine.Key]map[engine.Attr]string
 
 	mu      sync.Mutex
 	blocks  []block
@@ -68,6 +77,7 @@ type File struct {
 	data    map[string][]byte
 	// protected holds the addresses of the resources that hold data.
 	protected []string
+	sticky    []stickyArgument
 }
 
 type block struct {
@@ -78,11 +88,13 @@ type block struct {
 
 // New returns an empty module.
 func New() *File {
-	return &File{addresses: map[engine.Key]Address{}, data: map[string][]byte{}}
+	return &File{addresses: map[engine.Key]Address{}, attrs: map[engine.Key]map[engine.Attr]string{}, data: map[string][]byte{}}
 }
 
-// Declare says where references to a task lead.
-func (f *File) Declare(key engine.Key, address Address) { f.addresses[key] = address }
+// Declare says where references to a task lead. attrs has the provider's names for attributes, where they differ.
+func (f *File) Declare(key engine.Key, address Address, attrs map[engine.Attr]string) {
+	f.addresses[key], f.attrs[key] = address, attrs
+}
 
 // Address returns what Declare was told.
 func (f *File) Address(key engine.Key) Address { return f.addresses[key] }

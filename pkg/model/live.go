@@ -1,0 +1,66 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"github.com/samber/lo"
+
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
+	"github.com/upup/upup/pkg/tasks/iam"
+)
+
+// Adopted returns the keys of the live templates whose user data upup did not write and, if there are any, of the live roles.
+func Adopted(snapshot *tasks.Snapshot) []engine.Key {
+	live := ec2.Templates.In(snapshot)
+	foreign := lo.Filter(live.List, func(t ec2types.LaunchTemplate, _ int) bool { return live.HoldsForeignUserData(*t.LaunchTemplateId) })
+	if len(foreign) == 0 {
+		return nil
+	}
+	return adoptable(foreign, snapshot)
+}
+
+// StillLive leaves out the adopted resources that have gone, so that their successors are upup's own.
+func StillLive(adopted []engine.Key, snapshot *tasks.Snapshot) []engine.Key {
+	return lo.Intersect(adopted, adoptable(ec2.Templates.In(snapshot).List, snapshot))
+}
+
+func adoptable(templates []ec2types.LaunchTemplate, snapshot *tasks.Snapshot) []engine.Key {
+	return slices.Concat(
+		lists.Map(templates, func(t ec2types.LaunchTemplate) engine.Key {
+			return tasks.RefTo[ec2.LaunchTemplate](*t.LaunchTemplateName).Key
+		}),
+		lists.Map(iam.Roles.In(snapshot), func(r iamtypes.Role) engine.Key { return tasks.RefTo[iam.Role](*r.RoleName).Key }))
+}
+
+// CheckSharedSubnets holds the manifest's word on each shared subnet against the account.
+// upup never tags one, so the notice says what Kubernetes will miss.
+func (m *Model) CheckSharedSubnets(survey *tasks.Survey) (refused []*engine.Refusal, notice string) {
+	cluster, live := m.Manifest, lists.Index(ec2.Subnets.In(survey), ec2.SubnetID)
+	var untagged []string
+	for _, spec := range cluster.Spec.Subnets {
+		subnet := live[spec.ID]
+		if subnet == nil {
+			continue
+		}
+		if *subnet.AvailabilityZone != spec.Zone || *subnet.VpcId != cluster.Spec.NetworkID {
+			refused = append(refused, &engine.Refusal{Key: tasks.RefTo[ec2.Subnet](spec.Name).Key, Message: fmt.Sprintf(
+				"is %s, which lies in %s of %s, not in %s of %s: correct the manifest", spec.ID, *subnet.AvailabilityZone, *subnet.VpcId, spec.Zone, cluster.Spec.NetworkID)})
+		}
+		for _, key := range lo.Without(SubnetTags(cluster, spec).Keys(), ec2.TagSet(subnet.Tags).Keys()...) {
+			if strings.Contains(key, "/") {
+				untagged = append(untagged, spec.ID+" lacks "+key)
+			}
+		}
+	}
+	if untagged != nil {
+		notice = fmt.Sprintf("upup does not tag shared subnets, and Kubernetes finds subnets by tag (%s): add the tags, or set DisableSubnetTags", lists.Few(untagged))
+	}
+	return refused, notice
+}

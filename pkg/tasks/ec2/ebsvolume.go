@@ -1,0 +1,158 @@
+package ec2
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/targets/cloudformation"
+	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/targets/terraform"
+	"github.com/upup/upup/pkg/tasks"
+)
+
+// A Disk is the settings of an EBS volume. IOPS and Throughput are zero for a type that takes none.
+type Disk struct {
+	Type                   string
+	Size, IOPS, Throughput int32
+	Encrypted              bool
+	KMSKey                 string
+}
+
+func (d Disk) fields(prefix string) engine.Fields {
+	return engine.Fields{
+		engine.Text(prefix+"type", d.Type),
+		engine.Number(prefix+"size", d.Size),
+		engine.Number(prefix+"iops", d.IOPS),
+		engine.Number(prefix+"throughput", d.Throughput),
+		engine.Flag(prefix+"encrypted", d.Encrypted),
+		engine.Text(prefix+"kmsKey", d.KMSKey),
+	}
+}
+
+// EBSVolume is an etcd member's volume. Find also returns the volumes that outlive their machines.
+type EBSVolume struct {
+	tasks.Meta
+	Zone string
+	Disk
+}
+
+var ebsVolumeKind = tasks.Define(tasks.Kind{
+	Name: "EBSVolume", Service: service, Terraform: "aws_ebs_volume", Tagger: Tagger, Leaving: engine.Kept,
+	Writes: service.Actions("CreateVolume ModifyVolume"), Deletes: service.Actions("DeleteVolume"),
+	Reads: []tasks.Read{TaggedMachines},
+}, tasks.Options[EBSVolume]{
+	Identities: EBSVolume.identities, Normalize: EBSVolume.normalize,
+})
+
+var listVolumes lister[ec2types.Volume] = func(ctx context.Context, c cloud.Connected, filters ...ec2types.Filter) ([]ec2types.Volume, error) {
+	pages := ec2.NewDescribeVolumesPaginator(Client(c), &ec2.DescribeVolumesInput{Filters: filters, MaxResults: pageSize})
+	return cloud.All(ctx, pages, func(page *ec2.DescribeVolumesOutput) []ec2types.Volume { return page.Volumes })
+}
+
+func (EBSVolume) Kind() *tasks.Kind { return ebsVolumeKind }
+
+func (v EBSVolume) Fields() engine.Fields {
+	fields := append(v.fields(""), engine.Text("zone", v.Zone))
+	for i, f := range fields {
+		fields[i].IsFrozen = slices.Contains([]string{"encrypted", "kmsKey", "zone"}, f.Path)
+	}
+	return fields
+}
+
+// identities falls back on the tag by which etcd itself finds the volume.
+func (v EBSVolume) identities() []string {
+	for key, value := range v.Tags {
+		if strings.HasPrefix(key, "k8s.io/etcd/") {
+			member, _, _ := strings.Cut(value, "/")
+			return []string{v.Name, key + "/" + member}
+		}
+	}
+	return []string{v.Name, ""}
+}
+
+func (EBSVolume) Find(live *tasks.Live) []tasks.Found[EBSVolume] {
+	return tasks.Collect(TaggedMachines.In(live).Volumes, func(v ec2types.Volume) (tasks.Found[EBSVolume], bool) {
+		goesWithMachine := slices.ContainsFunc(v.Attachments, func(a ec2types.VolumeAttachment) bool { return lo.FromPtr(a.DeleteOnTermination) })
+		if goesWithMachine || v.State == ec2types.VolumeStateDeleting || v.State == ec2types.VolumeStateDeleted {
+			return tasks.Found[EBSVolume]{}, false
+		}
+		meta, ok := tagged(live, v.VolumeId, v.Tags)
+		if meta.Group = meta.Tags[tags.GroupKey]; meta.Group != "" {
+			meta.Name += " (" + *v.VolumeId + ")"
+		}
+		disk := Disk{Type: string(v.VolumeType), Size: lo.FromPtr(v.Size), Encrypted: lo.FromPtr(v.Encrypted), KMSKey: lo.FromPtr(v.KmsKeyId)}
+		if disk.Type == "gp3" {
+			disk.Throughput = lo.FromPtr(v.Throughput)
+		}
+		if slices.Contains([]string{"gp3", "io1", "io2"}, disk.Type) {
+			disk.IOPS = lo.FromPtr(v.Iops)
+		}
+		return tasks.At(v.VolumeId, EBSVolume{meta, *v.AvailabilityZone, disk}), ok
+	})
+}
+
+// normalize accepts an account's default encryption, and a key that the manifest names by an alias or an id.
+func (v EBSVolume) normalize(actual EBSVolume, _ *tasks.Live) (_, _ EBSVolume) {
+	v.Encrypted = v.Encrypted || actual.Encrypted
+	if actual.Encrypted && !strings.Contains(v.KMSKey, ":key/") {
+		actual.KMSKey = v.KMSKey
+	}
+	return v, actual
+}
+
+func (v EBSVolume) CheckChanges(c tasks.Change[EBSVolume]) error {
+	if v.Size < c.Actual.Size {
+		return engine.Refuse("size", fmt.Sprintf("cannot shrink (%d -> %d): set the member's volumeSize to at least %[1]d", c.Actual.Size, v.Size))
+	}
+	return nil
+}
+
+func (v EBSVolume) RenderDirect(ctx context.Context, t *direct.Target, c tasks.Change[EBSVolume]) (engine.Attrs, error) {
+	if c.Exists {
+		return nil, cloud.Err(Client(t).ModifyVolume(ctx, &ec2.ModifyVolumeInput{
+			VolumeId: &c.ID, VolumeType: ec2types.VolumeType(v.Type), Size: &v.Size, Iops: lo.EmptyableToPtr(v.IOPS), Throughput: lo.EmptyableToPtr(v.Throughput),
+		}))
+	}
+	return nil, cloud.Err(Client(t).CreateVolume(ctx, &ec2.CreateVolumeInput{
+		AvailabilityZone: &v.Zone, VolumeType: ec2types.VolumeType(v.Type), Size: &v.Size, Iops: lo.EmptyableToPtr(v.IOPS), Throughput: lo.EmptyableToPtr(v.Throughput),
+		Encrypted: lo.EmptyableToPtr(v.Encrypted), KmsKeyId: lo.EmptyableToPtr(v.KMSKey), TagSpecifications: TagAtCreation(ec2types.ResourceTypeVolume, v.Tags),
+	}))
+}
+
+func (v EBSVolume) RenderTerraform(f *terraform.File) error {
+	return tasks.Terraform(f, v, func(b terraform.Body) {
+		b.String("availability_zone", v.Zone)
+		b.String("type", v.Type)
+		b.Int("size", v.Size)
+		b.Positive("iops", v.IOPS)
+		b.Positive("throughput", v.Throughput)
+		if v.Encrypted { // An explicit false would replace the volume in an account that encrypts by default.
+			b.Bool("encrypted", true)
+		}
+		b.Optional("kms_key_id", v.KMSKey)
+		// A key that the manifest names by an alias reads back as its ARN, and the provider would replace the volume.
+		b.Protect(tasks.KeyOf(v), "encrypted", "kms_key_id")
+	})
+}
+
+func (v EBSVolume) RenderCloudFormation(t *cloudformation.Template) error {
+	return t.Add(&cfnec2.Volume{
+		AvailabilityZone: v.Zone, VolumeType: &v.Type, Size: cloudformation.Int(v.Size), Iops: lo.EmptyableToPtr(int(v.IOPS)), Throughput: lo.EmptyableToPtr(int(v.Throughput)),
+		Encrypted: lo.EmptyableToPtr(v.Encrypted), KmsKeyId: lo.EmptyableToPtr(v.KMSKey), Tags: cloudformation.Tags(v.Tags),
+		AWSCloudFormationDeletionPolicy: "Retain", AWSCloudFormationUpdateReplacePolicy: "Retain",
+	})
+}
+
+func (EBSVolume) Delete(ctx context.Context, t *direct.Target, id string) error {
+	return cloud.IgnoreGone(Client(t).DeleteVolume(ctx, &ec2.DeleteVolumeInput{VolumeId: &id}))
+}

@@ -1,0 +1,143 @@
+package ec2
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	ssmtypes "github.com/aws/aws-sdk-go-v2/service/ssm/types"
+
+	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/pkg/cloud"
+)
+
+var ssmClient = cloud.NewClient(&cloud.Service{Name: "ssm"}, ssm.NewFromConfig)
+
+// imageOwners are the aliases that kops accepts for an image's owner.
+var imageOwners = map[string]string{
+	"amazon": "137112412989", "amazon.com": "137112412989",
+	"debian": "136693071363", "debian10": "136693071363", "debian11": "136693071363",
+	"flatcar": "075585003325",
+	"redhat":  "309956199498", "redhat.com": "309956199498",
+	"rocky": "792107900819", "rockylinux": "792107900819",
+	"ubuntu": "099720109477",
+}
+
+// An Image is what a template needs to know of its AMI.
+type Image struct {
+	ID, RootDevice, Architecture string
+	// RootSize is the least size of the root volume, in GiB.
+	RootSize int32
+}
+
+// Images resolves each distinct name once: ami-ID, ssm:PATH, OWNER/NAME, or a NAME of the
+// account's own. Names that match nothing are absent from the result.
+func Images(ctx context.Context, c cloud.Connected, names []string) (map[string]Image, error) {
+	ids := map[string]string{}
+	var paths, searches []string
+	for _, name := range lists.Distinct(names) {
+		if path, ok := strings.CutPrefix(name, "ssm:"); ok {
+			paths = append(paths, path)
+		} else if strings.HasPrefix(name, "ami-") && !strings.Contains(name, "/") {
+			ids[name] = name
+		} else {
+			searches = append(searches, name)
+		}
+	}
+	var byID, newest []ec2types.Image
+	err := cloud.Together(func() error {
+		found, err := parameters(ctx, c, paths)
+		if err != nil {
+			return err
+		}
+		for _, p := range found {
+			ids["ssm:"+*p.Name+aws.ToString(p.Selector)] = aws.ToString(p.Value)
+		}
+		byID, err = lister[ec2types.Image](listImages).where(ctx, c, "image-id", slices.Collect(maps.Values(ids)))
+		return err
+	}, func() (err error) {
+		newest, err = cloud.InBatches(searches, 1, func(one []string) ([]ec2types.Image, error) { return newestImage(ctx, c, one[0]) })
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("looking up images: %w", err)
+	}
+
+	for i, name := range searches {
+		ids[name] = aws.ToString(newest[i].ImageId)
+	}
+	known := lists.Index(append(byID, newest...), func(i ec2types.Image) *string { return i.ImageId })
+	images := map[string]Image{}
+	for name, id := range ids {
+		if found := known[id]; id != "" && found != nil {
+			image := Image{ID: id, RootDevice: aws.ToString(found.RootDeviceName), Architecture: string(found.Architecture)}
+			for _, mapping := range found.BlockDeviceMappings {
+				if aws.ToString(mapping.DeviceName) == image.RootDevice && mapping.Ebs != nil {
+					image.RootSize = aws.ToInt32(mapping.Ebs.VolumeSize)
+				}
+			}
+			images[name] = image
+		}
+	}
+	return images, nil
+}
+
+func parameters(ctx context.Context, c cloud.Connected, paths []string) ([]ssmtypes.Parameter, error) {
+	return cloud.InBatches(paths, 10, func(batch []string) ([]ssmtypes.Parameter, error) {
+		out, err := ssmClient(c).GetParameters(ctx, &ssm.GetParametersInput{Names: batch})
+		if err != nil {
+			return nil, err
+		}
+		return out.Parameters, nil
+	})
+}
+
+func listImages(ctx context.Context, c cloud.Connected, filters ...ec2types.Filter) ([]ec2types.Image, error) {
+	return imagesOf(ctx, c, nil, filters)
+}
+
+func imagesOf(ctx context.Context, c cloud.Connected, owners []string, filters []ec2types.Filter) ([]ec2types.Image, error) {
+	// A pinned image goes on working after its publisher deprecates it.
+	in := &ec2.DescribeImagesInput{Owners: owners, Filters: filters, IncludeDeprecated: aws.Bool(true)}
+	return cloud.All(ctx, ec2.NewDescribeImagesPaginator(Client(c), in), func(page *ec2.DescribeImagesOutput) []ec2types.Image { return page.Images })
+}
+
+// newestImage returns exactly one image, which is zero if none matches. As in kops, a * in the name is a wildcard.
+func newestImage(ctx context.Context, c cloud.Connected, name string) ([]ec2types.Image, error) {
+	owner, pattern, ok := strings.Cut(name, "/")
+	if !ok {
+		owner, pattern = "self", name
+	}
+	images, err := imagesOf(ctx, c, []string{cmp.Or(imageOwners[owner], owner)}, []ec2types.Filter{{Name: aws.String("name"), Values: []string{pattern}}})
+	if len(images) == 0 {
+		return make([]ec2types.Image, 1), err
+	}
+	return []ec2types.Image{slices.MaxFunc(images, func(a, b ec2types.Image) int {
+		return cmp.Or(cmp.Compare(aws.ToString(a.CreationDate), aws.ToString(b.CreationDate)), cmp.Compare(*a.ImageId, *b.ImageId))
+	})}, err
+}
+
+// Architectures returns what each of the instance types can run. Types that the region lacks are absent.
+func Architectures(ctx context.Context, c cloud.Connected, names []string) (map[string][]string, error) {
+	found, err := listInstanceTypes.where(ctx, c, "instance-type", names)
+	if err != nil {
+		return nil, fmt.Errorf("looking up instance types: %w", err)
+	}
+	architectures := map[string][]string{}
+	for _, info := range found {
+		architectures[string(info.InstanceType)] = lists.Map(info.ProcessorInfo.SupportedArchitectures, func(a ec2types.ArchitectureType) string { return string(a) })
+	}
+	return architectures, nil
+}
+
+var listInstanceTypes lister[ec2types.InstanceTypeInfo] = func(ctx context.Context, c cloud.Connected, filters ...ec2types.Filter) ([]ec2types.InstanceTypeInfo, error) {
+	pages := ec2.NewDescribeInstanceTypesPaginator(Client(c), &ec2.DescribeInstanceTypesInput{Filters: filters, MaxResults: new(int32(100))})
+	return cloud.All(ctx, pages, func(page *ec2.DescribeInstanceTypesOutput) []ec2types.InstanceTypeInfo { return page.InstanceTypes })
+}

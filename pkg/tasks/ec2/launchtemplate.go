@@ -1,0 +1,169 @@
+package ec2
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	iamtypes "github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"github.com/samber/lo"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/iam"
+)
+
+// LaunchTemplate is what a group's machines launch from. Settings of a live
+// template that this type does not model are carried into each new version.
+type LaunchTemplate struct {
+	tasks.Meta
+	Image, InstanceType string
+	Volumes             []BlockDevice
+	EBSOptimized        bool
+	Metadata            Metadata
+	Monitoring          bool
+	CPUCredits, Tenancy string
+	Spot                *Spot
+
+	SecurityGroups []engine.Ref
+	PublicIP       bool
+	IPv6Addresses  int32
+	Profile, Key   engine.Ref
+
+	UserData engine.Value
+	// KeepUserData takes the live template's user data in place of UserData.
+	KeepUserData bool
+	// LaunchTags go on instances, volumes and network interfaces.
+	LaunchTags tags.Set
+
+	// otherTags lists the kinds of launched resource whose tags are not LaunchTags.
+	otherTags []string
+}
+
+// A BlockDevice is a volume that comes with the machine.
+type BlockDevice struct {
+	Device string
+	Disk
+	DeleteOnTermination bool
+}
+
+// Metadata configures the metadata service. Tags must stay off wherever a key holds a slash, as kops's do.
+type Metadata struct {
+	Enabled, RequireTokens, IPv6, Tags bool
+	HopLimit                           int32
+}
+
+func (m Metadata) tokens() string { return lo.Ternary(m.RequireTokens, "required", "optional") }
+
+// Spot asks for Spot machines.
+type Spot struct {
+	MaxPrice     string
+	Interruption string
+}
+
+var taggedAtLaunch = []string{"instance", "network-interface", "volume"}
+
+var launchTemplateKind = tasks.Define(tasks.Kind{
+	Name: "LaunchTemplate", Service: service, Terraform: "aws_launch_template", Tagger: Tagger,
+	Writes:  service.Actions("CreateLaunchTemplate CreateLaunchTemplateVersion DeleteLaunchTemplateVersions"),
+	Deletes: service.Actions("DeleteLaunchTemplate"),
+	Reads:   []tasks.Read{Templates, keyPairs, iam.Profiles}, Machines: tasks.Describes,
+	Rewrites: []engine.Attr{engine.Version}, TerraformAttrs: map[engine.Attr]string{engine.Version: "latest_version"},
+}, tasks.Options[LaunchTemplate]{
+	Normalize: LaunchTemplate.normalize,
+})
+
+func (LaunchTemplate) Kind() *tasks.Kind { return launchTemplateKind }
+
+func (l LaunchTemplate) Fields() engine.Fields {
+	return slices.Concat(l.launchFields(), engine.Map("launchTags", l.LaunchTags), engine.Fields{engine.Set("launchTagsDifferOn", l.otherTags)})
+}
+
+// launchFields are the settings that reach a machine only at launch.
+func (l LaunchTemplate) launchFields() engine.Fields {
+	fields := engine.Fields{
+		engine.Text("image", l.Image),
+		engine.Text("instanceType", l.InstanceType),
+		engine.Flag("ebsOptimized", l.EBSOptimized),
+		engine.Flag("metadata.enabled", l.Metadata.Enabled),
+		engine.Text("metadata.httpTokens", l.Metadata.tokens()),
+		engine.Number("metadata.hopLimit", l.Metadata.HopLimit),
+		engine.Flag("metadata.ipv6", l.Metadata.IPv6),
+		engine.Flag("metadata.tags", l.Metadata.Tags),
+		engine.Flag("monitoring", l.Monitoring),
+		engine.Text("cpuCredits", l.CPUCredits),
+		engine.Text("tenancy", lo.Ternary(l.Tenancy == "default", "", l.Tenancy)),
+		engine.Link("securityGroups", l.SecurityGroups...),
+		engine.Flag("associatePublicIp", l.PublicIP),
+		engine.Number("ipv6Addresses", l.IPv6Addresses),
+		engine.Named("profile", tasks.KindOf[iam.InstanceProfile]().Name, l.Profile),
+		engine.Named("sshKey", tasks.KindOf[SSHKey]().Name, l.Key),
+		engine.Secret("userData", l.UserData),
+		engine.Flag("spot", l.Spot != nil),
+	}
+	if l.Spot != nil {
+		fields = append(fields,
+			engine.Text("spot.maxPrice", Price(l.Spot.MaxPrice)),
+			engine.Text("spot.interruption", cmp.Or(l.Spot.Interruption, "terminate")))
+	}
+	for _, v := range l.Volumes {
+		prefix := "volumes[" + v.Device + "]."
+		fields = append(append(fields, v.fields(prefix)...), engine.Flag(prefix+"deleteOnTermination", v.DeleteOnTermination))
+	}
+	return fields.Rolling()
+}
+
+func (LaunchTemplate) Find(live *tasks.Live) []tasks.Found[LaunchTemplate] {
+	return tasks.Collect(Templates.In(live).List, func(template ec2types.LaunchTemplate) (tasks.Found[LaunchTemplate], bool) {
+		latest := Templates.In(live).Latest(*template.LaunchTemplateId)
+		actual, ok := Launch(live, latest)
+		actual.Meta = tasks.Meta{Name: *template.LaunchTemplateName, Tags: TagSet(template.Tags)}
+		actual.Group = actual.Tags[tags.GroupKey]
+		f := tasks.At(template.LaunchTemplateId, actual)
+		f.Attrs = engine.Attrs{engine.Version: strconv.FormatInt(latest.Number, 10)}
+		return f, ok
+	})
+}
+
+func (l LaunchTemplate) normalize(actual LaunchTemplate, _ *tasks.Live) (_, _ LaunchTemplate) {
+	if l.KeepUserData {
+		l.UserData = actual.UserData
+	}
+	return l, actual
+}
+
+func (l LaunchTemplate) CheckChanges(c tasks.Change[LaunchTemplate]) error {
+	var errs []error
+	if l.KeepUserData && !c.Exists {
+		errs = append(errs, engine.Refuse("bootstrap", "is keep, but there is no live template to keep the user data of: give the group another bootstrap"))
+	}
+	if name := l.Profile.ID; name != "" && !slices.ContainsFunc(iam.Profiles.In(c.Live), func(p iamtypes.InstanceProfile) bool { return *p.InstanceProfileName == name }) {
+		errs = append(errs, engine.Refuse("iam.profile", fmt.Sprintf("names %q, which this account does not have: correct the name", name)))
+	}
+	if name := l.Key.ID; name != "" && !slices.ContainsFunc(keyPairs.In(c.Live), func(k ec2types.KeyPairInfo) bool { return *k.KeyName == name }) {
+		errs = append(errs, engine.Refuse("sshKeyName", fmt.Sprintf("names %q, which this account and region do not have: correct the name", name)))
+	}
+	return errors.Join(errs...)
+}
+
+func (LaunchTemplate) Delete(ctx context.Context, t *direct.Target, id string) error {
+	return cloud.IgnoreGone(Client(t).DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &id}))
+}
+
+func enabled(on bool) string { return lo.Ternary(on, "enabled", "disabled") }
+
+// Price spells a price one way: AWS answers 0.100000 for 0.1.
+func Price(text string) string {
+	if value, err := strconv.ParseFloat(text, 64); err == nil {
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	return text
+}

@@ -1,0 +1,84 @@
+package ec2
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
+	"github.com/samber/lo"
+
+	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/targets/cloudformation"
+	"github.com/upup/upup/pkg/targets/direct"
+	"github.com/upup/upup/pkg/targets/terraform"
+	"github.com/upup/upup/pkg/tasks"
+)
+
+// RouteTableAssociation routes a subnet through a table.
+type RouteTableAssociation struct {
+	tasks.Meta
+	Subnet, Table engine.Ref
+}
+
+var routeTableAssociationKind = tasks.Define(tasks.Kind{
+	Name: "RouteTableAssociation", Service: service, Terraform: "aws_route_table_association", Leaving: engine.Revoked,
+	Writes: service.Actions("AssociateRouteTable ReplaceRouteTableAssociation"), Deletes: service.Actions("DisassociateRouteTable"),
+	Reads: []tasks.Read{routeTables}, Grants: tasks.Traffic,
+}, tasks.Options[RouteTableAssociation]{
+	Identities: RouteTableAssociation.identities, Parent: RouteTableAssociation.parent, Parts: RouteTableAssociation.parts,
+})
+
+func (RouteTableAssociation) Kind() *tasks.Kind { return routeTableAssociationKind }
+
+func (a RouteTableAssociation) Fields() engine.Fields {
+	return engine.Fields{engine.Link("subnet", a.Subnet).Frozen(), engine.Link("table", a.Table)}
+}
+
+func (a RouteTableAssociation) identities() []string { return []string{a.Subnet.String()} }
+func (a RouteTableAssociation) parent() engine.Ref   { return a.Table }
+
+func (a RouteTableAssociation) parts() []engine.OwnedPart {
+	return []engine.OwnedPart{{Kind: "association", Parent: a.Table.String(), Name: a.Subnet.String()}}
+}
+
+func (RouteTableAssociation) Find(live *tasks.Live) (list []tasks.Found[RouteTableAssociation]) {
+	for _, table := range routeTables.In(live) {
+		list = append(list, tasks.Collect(table.Associations, func(a ec2types.RouteTableAssociation) (tasks.Found[RouteTableAssociation], bool) {
+			subnet := tasks.Ref[Subnet](live, a.SubnetId)
+			f := tasks.At(a.RouteTableAssociationId, RouteTableAssociation{tasks.Meta{Name: subnet.String()}, subnet, tasks.Ref[RouteTable](live, table.RouteTableId)})
+			f.ImportID = lo.FromPtr(a.SubnetId) + "/" + *table.RouteTableId
+			return f, a.SubnetId != nil && !strings.HasPrefix(string(lo.FromPtr(a.AssociationState).State), "disassociat")
+		})...)
+	}
+	return list
+}
+
+func (RouteTableAssociation) CheckChanges(tasks.Change[RouteTableAssociation]) error { return nil }
+
+func (a RouteTableAssociation) RenderDirect(ctx context.Context, t *direct.Target, c tasks.Change[RouteTableAssociation]) (engine.Attrs, error) {
+	if c.Exists {
+		return nil, cloud.Err(Client(t).ReplaceRouteTableAssociation(ctx, &ec2.ReplaceRouteTableAssociationInput{AssociationId: &c.ID, RouteTableId: t.ID(a.Table)}))
+	}
+	return nil, cloud.Err(Client(t).AssociateRouteTable(ctx, &ec2.AssociateRouteTableInput{SubnetId: t.ID(a.Subnet), RouteTableId: t.ID(a.Table)}))
+}
+
+func (a RouteTableAssociation) RenderTerraform(f *terraform.File) error {
+	return tasks.Terraform(f, a, func(b terraform.Body) {
+		b.Ref("subnet_id", a.Subnet)
+		b.Ref("route_table_id", a.Table)
+	})
+}
+
+func (a RouteTableAssociation) RenderCloudFormation(t *cloudformation.Template) error {
+	return t.Add(&cfnec2.SubnetRouteTableAssociation{SubnetId: t.Ref(a.Subnet), RouteTableId: t.Ref(a.Table)})
+}
+
+func (a RouteTableAssociation) Delete(ctx context.Context, t *direct.Target, id string) error {
+	if !a.Subnet.IsTask() {
+		return blockedBy([]string{"subnet " + a.Subnet.ID + " routing through this table"})
+	}
+	return cloud.IgnoreGone(Client(t).DisassociateRouteTable(ctx, &ec2.DisassociateRouteTableInput{AssociationId: &id}))
+}
