@@ -21,6 +21,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/upup/upup/internal/lists"
+	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/tags"
 	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
 	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
@@ -272,6 +273,24 @@ func TestTerraformCannotDestroyAnEtcdVolume(t *testing.T) {
 		w.renderTerraform(d, dir)
 		fails()
 	}
+}
+
+func TestBothToolsFillAnAttributeIntoUserData(t *testing.T) {
+	t.Parallel()
+	w := wired(t)
+	render := func(target tags.Owner) *run.Rendered {
+		return ok(withComputedUserData(w.env(), awkward).Render(w.ctx, ok(loadCluster(nodesOnly())), run.RenderOptions{Target: target, Out: t.TempDir()}))
+	}
+	dir := render(tags.Terraform).Out
+	w.tofu(dir, "init")
+	w.tofu(dir, "apply", "-auto-approve", "-parallelism=50")
+	w.hasComputedUserData(1)
+
+	w.reset()
+	stack := render(tags.CloudFormation)
+	w.lint(filepath.Join(stack.Out, stack.Files[0]))
+	w.expect(0, w.command("", "sh", "-c", stack.Commands[0]))
+	w.hasComputedUserData(1)
 }
 
 func (w wire) fleet(args ...string) text {

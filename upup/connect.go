@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) env() run.Env {
-	return run.Env{Connect: a.connect, State: a.stateLocation, Applying: a.showPlan, Progress: a.progress()}
+	return run.Env{Connect: a.connect, State: a.stateLocation, Release: version(), Applying: a.showPlan, Progress: a.progress()}
 }
 
 // connect is the one place that chooses between AWS and the sandbox. Clusters of one region share its clients, and so its pacing.

@@ -26,7 +26,7 @@ so a name and a region are enough. What is shared, foreign or another target's s
   upup delete cluster prod.example.com --region eu-west-1 --yes --delete-volumes`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			name, region, err := a.whereabouts(cmd.Context(), args, region)
+			name, region, err := a.whereabouts(cmd.Context(), args, region, planFormats...)
 			if err != nil {
 				return err
 			}
@@ -36,19 +36,24 @@ so a name and a region are enough. What is shared, foreign or another target's s
 	}
 	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "delete, terminating every machine")
 	cmd.Flags().BoolVar(&options.Volumes, "delete-volumes", false, "delete etcd's volumes, and those that outlive their machines")
-	cmd.Flags().StringVar(&region, "region", "", "the cluster's region (default the manifest's, or the AWS configuration's)")
+	regionFlag(cmd, &region)
 	return cmd
 }
 
-// whereabouts finds the cluster to delete. With a name and no -f, the default manifest counts only if it is that cluster's.
-func (a *app) whereabouts(ctx context.Context, args []string, region string) (_, _ string, err error) {
+func regionFlag(cmd *cobra.Command, region *string) {
+	cmd.Flags().StringVar(region, "region", "", "the cluster's region (default the manifest's, or the AWS configuration's)")
+}
+
+// whereabouts finds a cluster for a command that can do without its manifest.
+// With a name and no -f, the default manifest counts only if it is that cluster's.
+func (a *app) whereabouts(ctx context.Context, args []string, region string, formats ...string) (_, _ string, err error) {
 	name, err := a.clusterName(args)
-	if err := cmp.Or(err, a.format(planFormats...)); err != nil {
+	if err := cmp.Or(err, a.format(formats...)); err != nil {
 		return "", "", err
 	}
 	needsManifest := name == "" || a.files != nil
 	if needsManifest || region == "" {
-		cluster, err := a.cluster(args, planFormats...)
+		cluster, err := a.cluster(args, formats...)
 		if err == nil {
 			return cluster.Name, cmp.Or(region, cluster.Region), nil
 		} else if needsManifest {

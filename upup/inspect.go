@@ -79,7 +79,7 @@ func (a *app) iamPolicyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return report.JSON(a.stdout, json.RawMessage(model.Policy(statements)))
+			return writeJSON(a, json.RawMessage(model.Policy(statements)))
 		},
 	}
 	cmd.Flags().StringVar(&access, "for", string(run.Applying), "plan, apply, delete (which also serves --prune) or roll")
@@ -99,7 +99,7 @@ func (a *app) schemaCommand() *cobra.Command {
 			if err := cmp.Or(err, a.format(formatJSON)); err != nil {
 				return err
 			}
-			return report.JSON(a.stdout, json.RawMessage(schema))
+			return writeJSON(a, json.RawMessage(schema))
 		},
 	}
 }

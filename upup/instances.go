@@ -31,7 +31,7 @@ func (a *app) instancesCommand() *cobra.Command {
 			a.pending = slices.ContainsFunc(list, func(m machines.Machine) bool { return m.NeedsUpdate })
 			list = slices.DeleteFunc(list, func(m machines.Machine) bool { return onlyStale && !m.NeedsUpdate })
 			if a.output == formatJSON {
-				return report.JSON(a.stdout, struct {
+				return writeJSON(a, struct {
 					Version   int                `json:"version"`
 					Instances []machines.Machine `json:"instances"`
 				}{1, list})

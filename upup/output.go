@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/samber/lo"
 	"golang.org/x/term"
 
 	"github.com/upup/upup/pkg/engine"
@@ -25,7 +26,19 @@ var planFormats = []string{formatText, formatJSON, formatMarkdown}
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
 
+func writeJSON[T any](a *app, document T) error {
+	a.wroteJSON = true
+	return report.JSON(a.stdout, document)
+}
+
+// fail also gives a script that asked for JSON its document, if it has none yet.
 func (a *app) fail(err error) {
+	if a.output == formatJSON && !a.wroteJSON {
+		_ = writeJSON(a, struct { // The error is on stderr too.
+			Version int    `json:"version"`
+			Error   string `json:"error"`
+		}{1, err.Error()})
+	}
 	for line := range strings.Lines(report.Safe(err.Error())) {
 		fmt.Fprintln(a.stderr, "error:", strings.TrimSuffix(line, "\n"))
 	}
@@ -67,13 +80,18 @@ func (a *app) finish(result run.Result, err error, yes bool) error {
 	}
 	a.conclude(result, yes)
 	if a.output == formatJSON {
-		return errors.Join(err, report.JSON(a.stdout, report.NewDocument(result.Plan, result.Outcome)))
+		document := report.NewDocument(result.Plan, result.Outcome)
+		if err != nil {
+			document.Error = err.Error()
+		}
+		return errors.Join(err, writeJSON(a, document))
 	}
 	return err
 }
 
 // conclude prints the last lines: what was done, or how to go on.
 func (a *app) conclude(result run.Result, yes bool) {
+	a.notice(result.Notices...)
 	switch {
 	case result.Outcome != nil && a.output == formatText:
 		report.Outcome(a.stdout, result.Outcome)
@@ -81,7 +99,7 @@ func (a *app) conclude(result run.Result, yes bool) {
 		report.Outcome(a.stderr, result.Outcome)
 	case !yes && !result.IsEmpty():
 		a.pending = true
-		fmt.Fprintln(a.stderr, "Nothing was written. Add --yes to apply this.")
+		fmt.Fprintln(a.stderr, lo.Ternary(result.Saved == nil, "Nothing was written. Add --yes to apply this.", "The plan is saved. Apply it with --plan FILE --yes."))
 	}
 }
 

@@ -59,7 +59,7 @@ func (a *app) finishRetag(results []run.Retagged, yes bool) error {
 		documents = append(documents, document)
 	}
 	if a.output == formatJSON {
-		errs = append(errs, report.JSON(a.stdout, struct {
+		errs = append(errs, writeJSON(a, struct {
 			Version  int               `json:"version"`
 			Clusters []report.Document `json:"clusters"`
 		}{1, documents}))

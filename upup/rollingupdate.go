@@ -103,7 +103,7 @@ func (a *app) finishRoll(cluster string, result run.Rolled, err error, yes bool)
 			result.Notices = append(result.Notices, "--yes would be refused: "+line)
 		}
 	}
-	if !started {
+	if a.notice(result.Notices...); !started {
 		a.showRoll(result.Plan)
 	} else if a.output == formatText {
 		fmt.Fprintf(a.stdout, "Replaced %d of %s.\n", len(result.Replaced), report.Count(len(result.Machines), "machine"))
@@ -125,5 +125,5 @@ func (a *app) finishRoll(cluster string, result run.Rolled, err error, yes bool)
 	if err != nil {
 		document.Error = err.Error()
 	}
-	return errors.Join(err, report.JSON(a.stdout, document))
+	return errors.Join(err, writeJSON(a, document))
 }

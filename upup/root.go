@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
@@ -34,6 +35,8 @@ type app struct {
 
 	// pending is set by a command that found changes and did not apply them.
 	pending bool
+	// wroteJSON is set once stdout has its one document.
+	wroteJSON bool
 	// noticed holds the notices already printed.
 	noticed map[string]bool
 
@@ -82,8 +85,8 @@ Without --yes nothing is written to AWS.`,
 	))
 	// An unset variable in a script must not turn a rehearsal into a run on AWS.
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		for _, name := range []string{"sandbox", "state", "name"} {
-			if f := cmd.Flags().Lookup(name); f.Changed && f.Value.String() == "" {
+		for _, name := range []string{"sandbox", "state", "name", "plan", "save-plan"} {
+			if f := cmd.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
 				return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 			}
 		}
@@ -93,7 +96,7 @@ Without --yes nothing is written to AWS.`,
 	root.AddCommand(
 		verb("update", "Make a cluster's infrastructure match its manifest", a.updateCommand()),
 		verb("delete", "Delete a cluster's infrastructure", a.deleteCommand()),
-		verb("get", "List a cluster's machines", a.instancesCommand()),
+		verb("get", "List a cluster's machines, or its history", a.instancesCommand(), a.historyCommand()),
 		verb("adopt", "Take over a cluster that kops built", a.adoptCommand()),
 		verb("rolling-update", "Replace a cluster's stale machines", a.rollingUpdateCommand()),
 		a.retagCommand(), a.validateCommand(), a.graphCommand(), a.iamPolicyCommand(), a.schemaCommand(), a.versionCommand(),
@@ -107,12 +110,13 @@ Without --yes nothing is written to AWS.`,
 	return root
 }
 
-// verb groups a command under its verb, which by itself is an error and not a silent success.
-func verb(name, short string, noun *cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Example: noun.Example, RunE: func(*cobra.Command, []string) error {
-		return fmt.Errorf("unknown command: did you mean `upup %s %s`?", name, noun.Name())
+// verb groups commands under their verb, which by itself is an error and not a silent success.
+func verb(name, short string, nouns ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Example: nouns[0].Example, RunE: func(cmd *cobra.Command, _ []string) error {
+		whole := lists.Map(nouns, func(noun *cobra.Command) string { return "`" + noun.CommandPath() + "`" })
+		return fmt.Errorf("unknown command: did you mean %s?", strings.Join(whole, " or "))
 	}}
-	cmd.AddCommand(noun)
+	cmd.AddCommand(nouns...)
 	return cmd
 }
 

@@ -6,15 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/report"
 	"github.com/upup/upup/pkg/run"
+	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"
 )
 
@@ -27,14 +32,15 @@ const (
 // targetFlags lists the targets that each of these flags means something to.
 var targetFlags = map[string][]string{
 	"instance-group": {targetDirect}, "prune": {targetDirect}, "allow-terminate": {targetDirect},
+	"save-plan": {targetDirect}, "plan": {targetDirect}, "show-user-data": {targetDirect},
 	"out": {targetTerraform, targetCloudFormation}, "import": {targetTerraform}, "split": {targetCloudFormation},
 }
 
 func (a *app) updateCommand() *cobra.Command {
 	var (
-		target string
-		live   run.UpdateOptions
-		files  run.RenderOptions
+		target, savePath, planPath string
+		live                       run.UpdateOptions
+		files                      run.RenderOptions
 	)
 	cmd := &cobra.Command{
 		Use:   "cluster [NAME]",
@@ -43,6 +49,8 @@ func (a *app) updateCommand() *cobra.Command {
 cluster as Terraform or CloudFormation. A tag edit reaches running machines and replaces none.`,
 		Example: `  upup update cluster -f cluster.yaml
   upup update cluster -f cluster.yaml --yes
+  upup update cluster --save-plan plan.json
+  upup update cluster --plan plan.json --yes
   upup update cluster -f manifests/ --instance-group nodes --yes
   upup update cluster --target=terraform --out out/terraform
   kops get -o yaml | upup update cluster -f - -o json --detailed-exitcode`,
@@ -61,12 +69,7 @@ cluster as Terraform or CloudFormation. A tag edit reaches running machines and 
 				files.Target, files.Out = owner, cmp.Or(files.Out, filepath.Join("out", target))
 				return a.render(cmd.Context(), args, files)
 			}
-			cluster, err := a.cluster(args, planFormats...)
-			if err != nil {
-				return err
-			}
-			result, err := a.env().Update(cmd.Context(), cluster, live)
-			return a.finish(result, err, live.Yes)
+			return a.update(cmd.Context(), args, live, savePath, planPath)
 		},
 	}
 	flags := cmd.Flags()
@@ -75,6 +78,9 @@ cluster as Terraform or CloudFormation. A tag edit reaches running machines and 
 	groupsFlag(cmd, &live.Groups)
 	flags.BoolVar(&live.Prune, "prune", false, "delete what has left the manifest")
 	flags.BoolVar(&live.AllowTerminate, "allow-terminate", false, "allow changes that terminate running machines")
+	flags.StringVar(&savePath, "save-plan", "", "write the plan to this `file`, with every lookup pinned")
+	flags.StringVar(&planPath, "plan", "", "do only what this saved `file` has, or nothing")
+	flags.BoolVar(&live.ShowUserData, "show-user-data", false, "show your own user data in the plan, and not only its digest")
 	flags.StringVar(&files.Out, "out", "", "the folder for a file target (default out/TARGET)")
 	flags.BoolVar(&files.Import, "import", false, "read the account, and write Terraform import blocks for what is live")
 	flags.BoolVar(&files.Split, "split", false, "put new groups in CloudFormation stacks of their own")
@@ -83,6 +89,57 @@ cluster as Terraform or CloudFormation. A tag edit reaches running machines and 
 		cmd.MarkFlagDirname("out"),
 	))
 	return cmd
+}
+
+func (a *app) update(ctx context.Context, args []string, options run.UpdateOptions, savePath, planPath string) error {
+	switch options.Save = savePath != ""; {
+	case options.Save && (options.Yes || planPath != ""):
+		return errors.New("--save-plan makes a plan to apply later: leave out --yes and --plan")
+	case planPath != "" && (options.Prune || options.Groups != nil):
+		return errors.New("a saved plan has its own --prune and --instance-group: give them with --save-plan, and leave them out here")
+	}
+	cluster, err := a.cluster(args, planFormats...)
+	if err == nil && planPath != "" {
+		options.Saved, err = readPlan(planPath)
+	}
+	if err == nil && options.Save {
+		err = clearPlan(savePath)
+	}
+	if err != nil {
+		return err
+	}
+	result, err := a.env().Update(ctx, cluster, options)
+	if err == nil && options.Save {
+		err = state.ReplaceFile(savePath, result.Saved.Encode())
+	}
+	return a.finish(result, err, options.Yes)
+}
+
+func readPlan(path string) (*plan.Saved, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the saved plan: %w", err)
+	}
+	defer file.Close()
+	saved, err := plan.ReadSaved(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return saved, nil
+}
+
+// clearPlan removes an earlier plan, so that a refusal does not leave it to be applied. It keeps any other file from being overwritten.
+func clearPlan(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return lo.Ternary(errors.Is(err, fs.ErrNotExist), nil, err)
+	}
+	if info.Mode().IsRegular() {
+		if _, err := readPlan(path); info.Size() == 0 || !errors.Is(err, plan.ErrNotSaved) {
+			return os.Remove(path)
+		}
+	}
+	return fmt.Errorf("--save-plan %s would replace something that is not a saved plan: choose another name, or remove it", path)
 }
 
 // groupsFlag adds --instance-group. An empty name is kept, and later refused, so that it cannot read as "every group".
@@ -105,7 +162,7 @@ func (a *app) render(ctx context.Context, args []string, options run.RenderOptio
 	a.notice(out.Notices...)
 	a.pending = len(out.Changed) > 0
 	if a.output == formatJSON {
-		return report.JSON(a.stdout, out)
+		return writeJSON(a, out)
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Wrote %s to %s; %d changed.\n", report.Count(len(out.Files)+1, "file"), out.Out, len(out.Changed))

@@ -27,7 +27,7 @@ func (a *app) validateCommand() *cobra.Command {
 			}
 			notices, count, err := a.validate(args, from)
 			if a.output == formatJSON {
-				return errors.Join(err, report.JSON(a.stdout, newVerdict(notices, err)))
+				return errors.Join(err, writeJSON(a, newVerdict(notices, err)))
 			}
 			if err == nil {
 				fmt.Fprintf(a.stdout, "Valid: %s.\n", report.Count(count, "cluster"))

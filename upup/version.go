@@ -6,8 +6,6 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-
-	"github.com/upup/upup/pkg/report"
 )
 
 // release is set by `make dist`.
@@ -33,7 +31,7 @@ func (a *app) versionCommand() *cobra.Command {
 				return err
 			}
 			if a.output == formatJSON {
-				return report.JSON(a.stdout, map[string]string{"release": version(), "go": runtime.Version(), "platform": platform})
+				return writeJSON(a, map[string]string{"release": version(), "go": runtime.Version(), "platform": platform})
 			}
 			_, err := fmt.Fprintln(a.stdout, "upup", version(), runtime.Version(), platform)
 			return err

@@ -40,14 +40,15 @@ type region struct {
 	Volumes        table[volume]
 	Interfaces     table[networkInterface]
 
-	TemplateIDs  map[string]string // by name
-	Groups       map[string]*group
-	Balancers    map[string]*balancer    // by ARN
-	TargetGroups map[string]*targetGroup // by ARN
-	Listeners    map[string]*listener    // by ARN
-	Clusters     map[string]*cluster
-	Parameters   map[string]string
-	Tokens       map[string]tokenUse
+	TemplateIDs   map[string]string // by name
+	Groups        map[string]*group
+	Balancers     map[string]*balancer    // by ARN
+	TargetGroups  map[string]*targetGroup // by ARN
+	Listeners     map[string]*listener    // by ARN
+	Clusters      map[string]*cluster
+	Parameters    map[string]string
+	ParameterTags map[string]tags `json:",omitempty"`
+	Tokens        map[string]tokenUse
 }
 
 func newWorld() *world {

@@ -16,12 +16,12 @@ type bottlerocketConfig struct {
 }
 
 type bottlerocketKubernetes struct {
-	ClusterName        string              `toml:"cluster-name"`
-	APIServer          string              `toml:"api-server"`
-	ClusterCertificate string              `toml:"cluster-certificate"`
-	ClusterDNSIP       string              `toml:"cluster-dns-ip,omitempty"`
-	NodeLabels         map[string]string   `toml:"node-labels,omitempty"`
-	NodeTaints         map[string][]string `toml:"node-taints,omitempty"` // VALUE:EFFECT, by key
+	ClusterName        string              `toml:"cluster-name" yaml:"cluster-name"`
+	APIServer          string              `toml:"api-server" yaml:"api-server"`
+	ClusterCertificate string              `toml:"cluster-certificate" yaml:"cluster-certificate"`
+	ClusterDNSIP       string              `toml:"cluster-dns-ip,omitempty" yaml:"cluster-dns-ip,omitempty"`
+	NodeLabels         map[string]string   `toml:"node-labels,omitempty" yaml:"node-labels,omitempty"`
+	NodeTaints         map[string][]string `toml:"node-taints,omitempty" yaml:"node-taints,omitempty"` // VALUE:EFFECT, by key
 }
 
 func bottlerocketSettings(spec *manifest.GroupSpec, eks manifest.EKS) ([]byte, error) {

@@ -14,6 +14,7 @@ var joinScript string
 const (
 	tokenPlaceholder    = "TOKEN_FROM_SSM"
 	providerPlaceholder = "PROVIDER_ID_AT_BOOT"
+	cloudConfigHeader   = "#cloud-config\n"
 	joinConfigPath      = "/etc/upup/kubeadm-join.yaml"
 	joinScriptPath      = "/etc/upup/join.sh"
 )
@@ -73,7 +74,7 @@ func kubeadmCloudConfig(spec *manifest.GroupSpec, kubeadm *manifest.Kubeadm) ([]
 	if err != nil {
 		return nil, err
 	}
-	return encodeYAML("#cloud-config\n", cloudConfig{
+	return encodeYAML(cloudConfigHeader, cloudConfig{
 		MergeHow:   "list(append)+dict(no_replace,recurse_list)+str()",
 		WriteFiles: []cloudFile{{joinConfigPath, "0600", string(text)}, {joinScriptPath, "0700", joinScript}},
 		RunCmd:     [][]string{{"bash", joinScriptPath, joinConfigPath, kubeadm.Region, kubeadm.TokenParameter}},

@@ -17,6 +17,8 @@ import (
 // boundary is fixed so that the same parts give the same bytes.
 const boundary = "UPUP-MIME-BOUNDARY"
 
+const archiveHeader = "MIME-Version: 1.0\r\nContent-Type: multipart/mixed; boundary=\"" + boundary + "\"\r\n\r\n"
+
 type part struct {
 	name   string
 	header textproto.MIMEHeader
@@ -85,7 +87,7 @@ func joinParts(parts []part) ([]byte, error) {
 	if len(parts) == 0 {
 		return nil, nil
 	}
-	out := bytes.NewBufferString("MIME-Version: 1.0\r\nContent-Type: multipart/mixed; boundary=\"" + boundary + "\"\r\n\r\n")
+	out := bytes.NewBufferString(archiveHeader)
 	w := multipart.NewWriter(out)
 	if err := w.SetBoundary(boundary); err != nil {
 		return nil, fmt.Errorf("joining user data: %w", err)

@@ -6,7 +6,11 @@ import (
 	"github.com/upup/upup/pkg/manifest"
 )
 
-const nodeConfigType = "application/node.eks.aws"
+const (
+	nodeConfigType = "application/node.eks.aws"
+	labelsArgument = "--node-labels="
+	taintsArgument = "--register-with-taints="
+)
 
 type nodeadmConfig struct {
 	APIVersion string `yaml:"apiVersion"`
@@ -31,14 +35,14 @@ func nodeConfig(spec *manifest.GroupSpec, eks manifest.EKS) ([]byte, error) {
 	cluster.Name, cluster.APIServerEndpoint = eks.ClusterName, eks.Endpoint
 	cluster.CertificateAuthority, cluster.CIDR = eks.CertificateAuthority, eks.ServiceCIDR
 	if labels := labelsFlag(spec); labels != "" {
-		kubelet.Flags = append(kubelet.Flags, "--node-labels="+labels)
+		kubelet.Flags = append(kubelet.Flags, labelsArgument+labels)
 	}
 	var taints []string
 	for _, t := range sortedTaints(spec) {
 		taints = append(taints, strings.TrimSuffix(t.Key+"="+t.Value, "=")+":"+t.Effect)
 	}
 	if len(taints) > 0 {
-		kubelet.Flags = append(kubelet.Flags, "--register-with-taints="+strings.Join(taints, ","))
+		kubelet.Flags = append(kubelet.Flags, taintsArgument+strings.Join(taints, ","))
 	}
 	return encodeYAML("", config)
 }

@@ -17,9 +17,10 @@ type Field struct {
 	Value string
 	Refs  []Ref
 	// Present tells an empty value from none.
-	Present  bool
-	IsFrozen bool
-	Rolls    bool
+	Present     bool
+	IsFrozen    bool
+	Rolls       bool
+	IsTransient bool
 	// NameOf is the kind of an outside reference that holds a name, which may look like any id.
 	NameOf string
 	// Source is set where Value is made from other tasks' attributes.
@@ -118,6 +119,12 @@ func (f Field) Frozen() Field {
 	return f
 }
 
+// Transient marks a field that holds a state which AWS passes through by itself.
+func (f Field) Transient() Field {
+	f.IsTransient = true
+	return f
+}
+
 // Rolling marks the fields as ones that reach a machine only when it is replaced.
 func (f Fields) Rolling() Fields {
 	for i := range f {
@@ -178,6 +185,9 @@ type FieldChange struct {
 	New    *string `json:"new"`
 	Frozen bool    `json:"-"`
 	Rolls  bool    `json:"-"`
+	// Transient marks a state that AWS passes through by itself. Detail marks a line that only explains another.
+	Transient bool `json:"-"`
+	Detail    bool `json:"-"`
 }
 
 // Diff lists the fields that differ, in the order of desired, then those that only actual has.
@@ -196,7 +206,7 @@ func Diff(actual, desired Fields, names Names) []FieldChange {
 		if had == f.Present && before == after {
 			continue
 		}
-		change := FieldChange{Path: f.Path, Frozen: f.IsFrozen, Rolls: f.Rolls}
+		change := FieldChange{Path: f.Path, Frozen: f.IsFrozen, Rolls: f.Rolls, Transient: f.IsTransient}
 		if had {
 			change.Old = new(before)
 		}
@@ -207,7 +217,7 @@ func Diff(actual, desired Fields, names Names) []FieldChange {
 	}
 	for _, f := range actual {
 		if before, left := old[f.Path]; left {
-			changes = append(changes, FieldChange{Path: f.Path, Old: new(before), Frozen: f.IsFrozen, Rolls: f.Rolls})
+			changes = append(changes, FieldChange{Path: f.Path, Old: new(before), Frozen: f.IsFrozen, Rolls: f.Rolls, Transient: f.IsTransient})
 		}
 	}
 	return changes

@@ -161,7 +161,9 @@ func (p *Plan) Apply(ctx context.Context, run Runner, progress Progress) (outcom
 		if ended[o.Key] = true; err == nil {
 			outcome.Done = append(outcome.Done, o.Key)
 		}
-		progress(len(ended), len(p.Changes), change, err)
+		if progress != nil {
+			progress(len(ended), len(p.Changes), change, err)
+		}
 	})
 	outcome.Skipped = lo.FilterMap(p.Changes, func(c Change, _ int) (Key, bool) { return c.Key, !ended[c.Key] })
 	slices.SortStableFunc(outcome.Failed, func(a, b Failure) int { return a.Key.Compare(b.Key) })

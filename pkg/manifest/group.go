@@ -214,11 +214,11 @@ type Bootstrap struct {
 
 // EKS names an EKS cluster. It is looked up unless Endpoint, CertificateAuthority and ServiceCIDR are all given.
 type EKS struct {
-	ClusterName          string `key:"clusterName"`
-	Endpoint             string `key:"endpoint" form:"https"`
-	CertificateAuthority string `key:"certificateAuthority"` // base64
-	ServiceCIDR          string `key:"serviceCIDR"`
-	SecurityGroup        string `key:"securityGroup" form:"securityGroup"` // the EKS cluster's own, which lets nodes reach it
+	ClusterName          string `key:"clusterName" json:"clusterName,omitempty"`
+	Endpoint             string `key:"endpoint" json:"endpoint,omitempty" form:"https"`
+	CertificateAuthority string `key:"certificateAuthority" json:"certificateAuthority,omitempty"` // base64
+	ServiceCIDR          string `key:"serviceCIDR" json:"serviceCIDR,omitempty"`
+	SecurityGroup        string `key:"securityGroup" json:"securityGroup,omitempty" form:"securityGroup"` // the EKS cluster's own, which lets nodes reach it
 }
 
 // Kubeadm joins a kubeadm cluster with a token kept in SSM.

@@ -17,11 +17,11 @@ import (
 
 // Resolved is what was looked up in AWS. A nil map was not looked up.
 type Resolved struct {
-	Images map[string]ec2.Image
+	Images map[string]ec2.Image `json:"images"`
 	// AllImages says that even the images which need no lookup were looked for.
-	AllImages     bool
-	Architectures map[string][]string
-	EKS           map[string]manifest.EKS
+	AllImages     bool                    `json:"allImages"`
+	Architectures map[string][]string     `json:"architectures"`
+	EKS           map[string]manifest.EKS `json:"eks"`
 }
 
 // Lookups lists what a cluster's model needs from AWS, each distinct thing once.

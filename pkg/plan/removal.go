@@ -81,7 +81,7 @@ func (p *Plan) leftovers(survey *tasks.Survey, options UpdateOptions) map[engine
 		case !options.admits(group):
 		case !options.Prune:
 			p.Orphans = append(p.Orphans, m.Key)
-		case inUse()[m.ID] && m.Kind.Machines != tasks.Runs:
+		case inUse()[m.ID] && m.Kind.Machines != tasks.Runs || slices.Contains(options.Hold, m.Key):
 			p.Kept = append(p.Kept, Kept{m.Key, "has left the manifest, but running machines use it: replace them, then prune again"})
 		default:
 			pruned.doomed[m.Key] = true

@@ -17,6 +17,10 @@ type UpdateOptions struct {
 	// Groups limits the run to some instance groups.
 	Groups []string
 	Prune  bool
+	// ShowUserData puts the user's own text in the plan, in place of its digest.
+	ShowUserData bool
+	// Hold lists what must stay, though the manifest and the machines no longer need it.
+	Hold []engine.Key
 }
 
 func (o UpdateOptions) admits(group string) bool {
@@ -38,7 +42,7 @@ func Update(m *model.Model, survey *tasks.Survey, fleet *machines.Fleet, options
 	}
 
 	for _, match := range selected(survey, options) {
-		p.converge(survey, match)
+		p.converge(survey, match, options.ShowUserData)
 	}
 	p.retagMachines(fleet)
 	p.Machines.ToReplace = new(fleet.Stale())
@@ -77,13 +81,13 @@ func selected(survey *tasks.Survey, options UpdateOptions) []*tasks.Match {
 }
 
 // converge plans the create or the update of one task.
-func (p *Plan) converge(survey *tasks.Survey, m *tasks.Match) {
+func (p *Plan) converge(survey *tasks.Survey, m *tasks.Match, showUserData bool) {
 	p.Refusals = append(p.Refusals, survey.Check(m)...)
 	if m.NeedsWrite() {
 		after := append(lists.Map(tasks.Needs(m.Desired), engine.Write.Of), engine.Untag.Of(m.Key))
 		p.add(engine.Operation{Step: engine.Write.Of(m.Key), After: after})
 	}
-	fields := slices.Clip(m.Fields)
+	fields := slices.Concat(m.Fields, model.Explain(survey, m, showUserData))
 	if m.Actual == nil {
 		change := engine.NewChange(m.Key, engine.Create, append(fields, engine.Diff(nil, engine.Map("tags", m.Desired.Common().Tags), nil)...), 0)
 		change.InWords = tasks.TraitsOf(m.Desired).InWords

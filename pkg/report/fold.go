@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
@@ -153,6 +154,9 @@ func describe(c engine.Change) []string {
 		isTag := prefix == "tags" || prefix == "launchTags"
 		switch {
 		case prefix == "launchTags" && inTags[key] == value(f.Old)+value(f.New):
+		case f.Detail && strings.Contains(lo.FromPtr(f.Old)+lo.FromPtr(f.New), "\n"):
+			shown = append(shown, lineDiff(f)...)
+		case c.Action == engine.Update && slices.ContainsFunc(c.Fields, func(d engine.FieldChange) bool { return d.Detail && strings.HasPrefix(d.Path, f.Path+".") }):
 		case c.Action == engine.Create:
 			if isTag && !tags.IsSystem(key) && !strings.Contains(key, "/node-template/") || !isTag && isNoteworthy(f) {
 				shown = append(shown, f.Path+": "+value(f.New))
@@ -167,6 +171,13 @@ func describe(c engine.Change) []string {
 		return ledger
 	}
 	return shown
+}
+
+// lineDiff shows a change to a text of several lines. Each line is numbered, so that folding keeps them all in order.
+func lineDiff(f engine.FieldChange) []string {
+	const header = 2
+	lines := strings.Split(strings.TrimSuffix(udiff.Unified("", "", lo.FromPtr(f.Old), lo.FromPtr(f.New)), "\n"), "\n")
+	return lo.Map(lo.Drop(lines, header), func(text string, i int) string { return fmt.Sprintf("%s %3d: %s", f.Path, i+1, text) })
 }
 
 // isNoteworthy reports whether a new resource's field is worth a line. A zero is only where it is a choice.

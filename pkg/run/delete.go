@@ -50,7 +50,7 @@ func (e Env) Delete(ctx context.Context, cluster, region string, options DeleteO
 		}
 		return r, refusalsError(p)
 	}
-	return j.run(ctx, options.Yes)
+	return j.run(ctx, "delete cluster", options.Yes)
 }
 
 // isRegional reports whether a resource of ours shows which region the cluster is in.

@@ -28,7 +28,7 @@ func (e Env) readFleet(ctx context.Context, cluster *manifest.Cluster) (c observ
 	if err != nil {
 		return c, nil, err
 	}
-	c, err = e.lookingUp(clients, offline).observe(ctx)
+	c, err = e.lookingUp(ctx, clients, offline).observe(ctx)
 	if err := cmp.Or(err, c.problems.Err()); err != nil {
 		return c, nil, err
 	}

@@ -103,7 +103,7 @@ func (e Env) modelForFiles(ctx context.Context, cluster *manifest.Cluster, optio
 		return r, fmt.Errorf("%w; with an ami- image and rootDeviceName in every group, the file targets need no access", err)
 	}
 	if options.Import {
-		o := e.lookingUp(clients, r.model)
+		o := e.lookingUp(ctx, clients, r.model)
 		o.owner = options.Target
 		r, err = o.observe(ctx)
 		return r, cmp.Or(err, r.problems.Err())

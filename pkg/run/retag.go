@@ -3,15 +3,19 @@ package run
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/tasks"
 )
 
 // RetagOptions shape a retag.
@@ -47,7 +51,7 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 	begin := func(i int, name, region string, planner retagPlanner) {
 		clusters.Go(func() error {
 			results[i].Cluster = name
-			results[i].Result, results[i].Err = e.retagOne(ctx, region, options.Yes, planner)
+			results[i].Result, results[i].Err = e.retagOne(ctx, name, region, options.Yes, planner)
 			return nil
 		})
 	}
@@ -89,12 +93,12 @@ func (e Env) planRetag(ctx context.Context, clients *cloud.Clients, cluster *man
 	return r, err
 }
 
-func (e Env) retagOne(ctx context.Context, region string, yes bool, planner retagPlanner) (Result, error) {
-	clients, err := e.Connect(ctx, region)
+func (e Env) retagOne(ctx context.Context, cluster, region string, yes bool, planner retagPlanner) (Result, error) {
+	j, err := e.newJob(ctx, cluster, region)
 	if err != nil {
 		return Result{}, err
 	}
-	r, err := planner(clients)
+	r, err := planner(j.clients)
 	p := r.Plan
 	if err != nil {
 		return Result{}, err
@@ -105,9 +109,14 @@ func (e Env) retagOne(ctx context.Context, region string, yes bool, planner reta
 	if !yes || p.IsEmpty() {
 		return Result{Plan: p}, nil
 	}
-	outcome := p.Apply(ctx, clients, r.subject, e.Progress)
-	if !outcome.OK() {
-		err = ErrIncomplete
+	apply := func() (engine.Outcome, error) {
+		outcome := p.Apply(ctx, j.clients, r.subject, e.Progress)
+		return outcome, lo.Ternary(outcome.OK(), nil, ErrIncomplete)
 	}
-	return Result{p, &outcome}, err
+	// Another tool's cluster may have no bucket, and a retag is no reason to make one.
+	if e.State != "" || r.subject.Survey != nil && slices.ContainsFunc(r.subject.Survey.Matches, (*tasks.Match).IsOwned) {
+		return j.applyLogged(ctx, "retag", p, apply)
+	}
+	outcome, err := apply()
+	return Result{Plan: p, Outcome: &outcome}, err
 }

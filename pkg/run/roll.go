@@ -5,9 +5,12 @@ import (
 	"errors"
 	"time"
 
+	"github.com/samber/lo"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/roll"
 )
@@ -70,6 +73,13 @@ func (e Env) Roll(ctx context.Context, cluster *manifest.Cluster, options RollOp
 		if result.Refusal != nil {
 			return result, result.Refusal
 		}
+		replace := func(id string) string { return "replace " + id }
+		end := j.logged(ctx, "rolling-update cluster", lists.Map(result.Machines, func(m machines.Machine) string { return replace(m.ID) }))
+		defer func() {
+			failures := lists.Map(lo.Compact([]error{err}), error.Error)
+			notice := end(lists.Map(result.Replaced, replace), failures, max(0, len(result.Machines)-len(result.Replaced)))
+			result.Notices = append(result.Notices, lo.Compact([]string{notice})...)
+		}()
 	}
 	if options.Starting != nil {
 		options.Starting(result.Plan)

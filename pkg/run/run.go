@@ -22,7 +22,9 @@ type Env struct {
 	Connect func(ctx context.Context, region string) (*cloud.Clients, error)
 	// State is where the direct target keeps the record and the lock; "" is the account's default bucket.
 	State string
-	// Applying is called with a plan just before its first write.
+	// Release names this upup in saved plans and in the history.
+	Release string
+	// Applying is called with a plan just before its first write. It and Progress may be nil.
 	Applying func(*plan.Plan)
 	Progress engine.Progress
 	// Extension adds another program's kinds.
@@ -34,6 +36,8 @@ type Result struct {
 	*plan.Plan
 	// Outcome is nil if the plan was not applied.
 	Outcome *engine.Outcome
+	// Saved is set if it was asked for.
+	Saved *plan.Saved
 }
 
 // ErrIncomplete means that some changes failed or were skipped. The result says which.
@@ -63,8 +67,13 @@ type job struct {
 	store func() (state.Store, error)
 	// plan reads the account and the record afresh. It returns every refusal as its error.
 	plan func(context.Context) (plannedRun, error)
-	// approve may refuse to apply a plan.
-	approve func(*plan.Plan) error
+	// consent may refuse to apply a plan.
+	consent func(*plan.Plan) error
+
+	// approved is all that the job may do: a saved plan, whose checksum is planID, or the plan that it has begun.
+	approved *plan.Approval
+	planID   string
+	begun    bool
 }
 
 func (e Env) newJob(ctx context.Context, cluster, region string) (*job, error) {
@@ -72,7 +81,7 @@ func (e Env) newJob(ctx context.Context, cluster, region string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &job{Env: e, clients: clients, approve: func(*plan.Plan) error { return nil }, store: cloud.Once(func() (state.Store, error) {
+	return &job{Env: e, clients: clients, consent: func(*plan.Plan) error { return nil }, store: cloud.Once(func() (state.Store, error) {
 		return state.Open(ctx, e.State, cluster, region, func(region string) *cloud.Clients {
 			// Connect has worked once, and only its first call can fail.
 			others, _ := e.Connect(ctx, region)
@@ -91,8 +100,8 @@ func (j *job) loadRecord(ctx context.Context) (*state.Record, error) {
 
 // run plans without the lock, so that a preview, a refusal and an idle run write nothing at all.
 // Only if there is work to do does it take the lock, and then it plans again from a new snapshot.
-func (j *job) run(ctx context.Context, yes bool) (result Result, err error) {
-	r, err := j.plan(ctx)
+func (j *job) run(ctx context.Context, command string, yes bool) (result Result, err error) {
+	r, err := j.checkedPlan(ctx)
 	if err != nil {
 		return Result{}, err
 	}
@@ -104,7 +113,7 @@ func (j *job) run(ctx context.Context, yes bool) (result Result, err error) {
 	if r.Notice(pending); !yes {
 		return Result{Plan: r.Plan}, nil
 	}
-	if err := j.approve(r.Plan); err != nil {
+	if err := j.consent(r.Plan); err != nil {
 		return Result{Plan: r.Plan}, err
 	}
 
@@ -113,16 +122,26 @@ func (j *job) run(ctx context.Context, yes bool) (result Result, err error) {
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	if r, err = j.plan(held); err != nil {
+	if r, err = j.checkedPlan(held); err != nil {
 		return Result{}, err
 	}
 	r.Notice(pending)
-	if err := j.approve(r.Plan); err != nil {
+	if err := j.consent(r.Plan); err != nil {
 		return Result{Plan: r.Plan}, err
 	}
-	j.Applying(r.Plan)
-	outcome, err := j.apply(held, store, r)
-	return Result{r.Plan, &outcome}, err
+	if j.Applying != nil {
+		j.Applying(r.Plan)
+	}
+	j.approved, j.begun = new(r.Approval()), true
+	return j.applyLogged(held, command, r.Plan, func() (engine.Outcome, error) { return j.apply(held, store, r) })
+}
+
+func (j *job) checkedPlan(ctx context.Context) (plannedRun, error) {
+	r, err := j.plan(ctx)
+	if err != nil {
+		return r, err
+	}
+	return r, j.checkApproved(r)
 }
 
 const (
@@ -132,7 +151,7 @@ const (
 )
 
 // apply carries a plan out. A create whose reply was lost is never simply repeated:
-// the account is read again, and only what is still missing is made.
+// the account is read again, and only what is still missing of the same plan is made.
 func (j *job) apply(ctx context.Context, store state.Store, r plannedRun) (engine.Outcome, error) {
 	var total engine.Outcome
 	for number := 1; ; number++ {
@@ -174,5 +193,5 @@ func (j *job) replan(ctx context.Context, done []engine.Key) (r plannedRun, err 
 	if !visible {
 		return r, cmp.Or(err, errors.New("AWS does not show yet what this run has made"))
 	}
-	return r, j.approve(r.Plan)
+	return r, j.checkApproved(r)
 }

@@ -42,11 +42,10 @@ type observer struct {
 	adopting bool
 }
 
-// lookingUp returns an observer that checks every image and instance type.
-func (e Env) lookingUp(clients *cloud.Clients, offline *model.Model) observer {
-	return observer{Env: e, clients: clients, offline: offline, resolve: func(ctx context.Context) (model.Resolved, error) {
-		return model.LookupsFor(offline.Manifest, true).Resolve(ctx, clients)
-	}}
+// lookingUp returns an observer that checks every image and instance type. It looks each up once, however often it observes.
+func (e Env) lookingUp(ctx context.Context, clients *cloud.Clients, offline *model.Model) observer {
+	once := cloud.Once(func() (model.Resolved, error) { return model.LookupsFor(offline.Manifest, true).Resolve(ctx, clients) })
+	return observer{Env: e, clients: clients, offline: offline, resolve: func(context.Context) (model.Resolved, error) { return once() }}
 }
 
 // start runs work in the background, unless it is nil, and returns a function that waits for its result.

@@ -21,67 +21,88 @@ import (
 type UpdateOptions struct {
 	plan.UpdateOptions
 	Yes, AllowTerminate bool
+	// Save asks for the plan as a file.
+	Save bool
+	// Saved holds the run to an earlier plan, with its lookups and its options.
+	Saved *plan.Saved
 }
 
 // Update makes the account match the manifest.
 func (e Env) Update(ctx context.Context, cluster *manifest.Cluster, options UpdateOptions) (Result, error) {
-	j, err := e.manifestJob(ctx, cluster, options.UpdateOptions, false)
+	j, o, err := e.manifestJob(ctx, cluster)
 	if err != nil {
 		return Result{}, err
 	}
-	if !options.AllowTerminate {
-		j.approve = (*plan.Plan).Consent
+	if saved := options.Saved; saved != nil {
+		if err := j.bind(ctx, o.offline, saved); err != nil {
+			return Result{}, err
+		}
+		o.resolve = func(context.Context) (model.Resolved, error) { return saved.Pins, nil }
+		options.Groups, options.Prune = saved.Groups, saved.Prune
 	}
-	return j.run(ctx, options.Yes)
+	j.plan = func(ctx context.Context) (plannedRun, error) { return j.planManifest(ctx, o, options.UpdateOptions) }
+	if !options.AllowTerminate {
+		j.consent = (*plan.Plan).Consent
+	}
+	result, err := j.run(ctx, "update cluster", options.Yes)
+	if err == nil && options.Save {
+		pins, _ := o.resolve(ctx) // The plan has made them.
+		result.Saved, err = j.save(ctx, o.offline, pins, options.UpdateOptions, result.Plan)
+	}
+	return result, err
 }
 
 // Adopt takes over what kops built, writing only ledger tags and the record.
 func (e Env) Adopt(ctx context.Context, cluster *manifest.Cluster, yes bool) (Result, error) {
-	j, err := e.manifestJob(ctx, cluster, plan.UpdateOptions{}, true)
+	j, o, err := e.manifestJob(ctx, cluster)
 	if err != nil {
 		return Result{}, err
 	}
-	return j.run(ctx, yes)
+	o.adopting = true
+	j.plan = func(ctx context.Context) (plannedRun, error) { return j.planManifest(ctx, o, plan.UpdateOptions{}) }
+	return j.run(ctx, "adopt cluster", yes)
 }
 
-// manifestJob is the path from a manifest to a plan: validate, read, Find, the rules for frozen fields, and CheckChanges.
-func (e Env) manifestJob(ctx context.Context, cluster *manifest.Cluster, options plan.UpdateOptions, adopting bool) (*job, error) {
+// manifestJob finds every fault that needs no account before it connects to one.
+func (e Env) manifestJob(ctx context.Context, cluster *manifest.Cluster) (j *job, o observer, _ error) {
 	offline, err := e.buildOffline(cluster, model.Inputs{})
 	if err != nil {
-		return nil, err
+		return nil, o, err
 	}
-	j, err := e.newJob(ctx, cluster.Name, cluster.Region)
+	if j, err = e.newJob(ctx, cluster.Name, cluster.Region); err != nil {
+		return nil, o, err
+	}
+	o = e.lookingUp(ctx, j.clients, offline)
+	o.record = j.loadRecord
+	return j, o, nil
+}
+
+// planManifest is the path from a manifest to a plan: read, Find, the rules for frozen fields, and CheckChanges.
+func (j *job) planManifest(ctx context.Context, o observer, options plan.UpdateOptions) (r plannedRun, _ error) {
+	c, err := o.observe(ctx)
 	if err != nil {
-		return nil, err
+		return r, err
 	}
-	o, facts := e.lookingUp(j.clients, offline), cluster.Facts()
-	o.record, o.adopting = j.loadRecord, adopting
-	j.plan = func(ctx context.Context) (r plannedRun, _ error) {
-		c, err := o.observe(ctx)
-		if err != nil {
-			return r, err
-		}
-		// What else would be refused follows from a frozen field, or is judged against the wrong place.
-		if err := cmp.Or(e.checkFrozen(ctx, c, facts), checkGroups(c, options.Groups)); err != nil {
-			return r, err
-		}
-		fleet, err := c.fleet(ctx, j.clients, options.Groups, machines.Staleness)
-		if err != nil {
-			return r, err
-		}
-		if !adopting {
-			r.Plan = plan.Update(c.model, c.survey, fleet, options)
-		} else if r.Plan, err = plan.Adopt(c.model, c.survey, fleet); err != nil {
-			return r, err
-		}
-		r.subject, r.stored = plan.Subject{Survey: c.survey, Machines: fleet}, c.record
-		r.after = &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Parts: r.Parts, Adopted: c.adopted}
-		// What is about to be made is recorded first, so that a run which is killed leaves nothing that is not known as ours.
-		r.before = new(*r.after)
-		r.before.Parts = slices.Concat(lo.FromPtr(c.record).Parts, r.Parts)
-		return r, append(c.problems, c.model.Locate(r.Refusals)...).Err()
+	cluster, facts := c.model.Manifest, c.model.Manifest.Facts()
+	// What else would be refused follows from a frozen field, or is judged against the wrong place.
+	if err := cmp.Or(j.checkFrozen(ctx, c, facts), checkGroups(c, options.Groups)); err != nil {
+		return r, err
 	}
-	return j, nil
+	fleet, err := c.fleet(ctx, j.clients, options.Groups, machines.Staleness)
+	if err != nil {
+		return r, err
+	}
+	if options.Hold = lo.FromPtr(j.approved).Kept; !o.adopting {
+		r.Plan = plan.Update(c.model, c.survey, fleet, options)
+	} else if r.Plan, err = plan.Adopt(c.model, c.survey, fleet); err != nil {
+		return r, err
+	}
+	r.subject, r.stored = plan.Subject{Survey: c.survey, Machines: fleet}, c.record
+	r.after = &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Parts: r.Parts, Adopted: c.adopted}
+	// What is about to be made is recorded first, so that a run which is killed leaves nothing that is not known as ours.
+	r.before = new(*r.after)
+	r.before.Parts, r.before.Unfinished = slices.Concat(lo.FromPtr(c.record).Parts, r.Parts), j.planID
+	return r, append(c.problems, c.model.Locate(r.Refusals)...).Err()
 }
 
 // checkFrozen refuses the edits to frozen fields that the account does not show to be harmless.

@@ -13,17 +13,19 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/samber/lo"
 )
 
 type folderStore struct {
-	recordPath, lockPath string
+	recordPath, lockPath, historyPath string
 
 	mu   sync.Mutex
 	seen []byte // nil where there was no record
 }
 
 func newFolderStore(dir, name string) *folderStore {
-	return &folderStore{recordPath: filepath.Join(dir, name+recordSuffix), lockPath: filepath.Join(dir, name+lockSuffix)}
+	path := filepath.Join(dir, name)
+	return &folderStore{recordPath: path + recordSuffix, lockPath: path + lockSuffix, historyPath: path + historySuffix}
 }
 
 func (s *folderStore) String() string  { return s.recordPath }
@@ -59,7 +61,7 @@ func (s *folderStore) Save(_ context.Context, record *Record) error {
 	if err := s.checkUnchanged(); err != nil {
 		return err
 	}
-	if err := replaceFile(s.recordPath, data); err != nil {
+	if err := ReplaceFile(s.recordPath, data); err != nil {
 		return fmt.Errorf("saving the record: %w", err)
 	}
 	s.seen = data
@@ -80,8 +82,8 @@ func (s *folderStore) Remove(context.Context) error {
 }
 
 func (s *folderStore) checkUnchanged() error {
-	data, err := os.ReadFile(s.recordPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	data, err := readIfThere(s.recordPath)
+	if err != nil {
 		return fmt.Errorf("reading the record: %w", err)
 	}
 	if !bytes.Equal(data, s.seen) {
@@ -90,12 +92,17 @@ func (s *folderStore) checkUnchanged() error {
 	return nil
 }
 
-// replaceFile leaves either the old content or the new, wherever the process stops.
-func replaceFile(path string, data []byte) error {
+func readIfThere(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	return data, lo.Ternary(errors.Is(err, fs.ErrNotExist), nil, err)
+}
+
+// ReplaceFile leaves either the old content or the new, wherever the process stops.
+func ReplaceFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".record-*")
+	file, err := os.CreateTemp(filepath.Dir(path), ".upup-*")
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,8 @@ type Record struct {
 	Adopted []engine.Key `json:"adopted,omitempty"`
 	// Sticky lists the arguments in Terraform's output that the provider cannot take back.
 	Sticky []engine.OwnedPart `json:"sticky,omitempty"`
+	// Unfinished is the checksum of a saved plan that a run has begun, until any run ends well.
+	Unfinished string `json:"unfinished,omitempty"`
 	// Stacks gives each group's CloudFormation stack number.
 	Stacks map[string]int `json:"stacks,omitempty"`
 	// Files lists what a file target wrote.

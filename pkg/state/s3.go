@@ -5,13 +5,15 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/upup/upup/pkg/cloud"
 )
 
 type s3Store struct {
-	bucket             *bucket
-	recordKey, lockKey string
+	bucket                         *bucket
+	recordKey, lockKey, historyKey string
+	history                        atomic.Pointer[object]
 
 	mu       sync.Mutex
 	seen     object

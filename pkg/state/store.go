@@ -1,4 +1,4 @@
-// Package state keeps a cluster's record and the lock that admits one writer at a time, in S3 or in a folder.
+// Package state keeps a cluster's record, its history, and the lock that admits one writer at a time, in S3 or in a folder.
 package state
 
 import (
@@ -32,6 +32,9 @@ type Store interface {
 	// not a derived context's, before each write. The lock is kept until release,
 	// which works after ctx has ended and may be called more than once.
 	Lock(ctx context.Context) (held context.Context, release func() error, err error)
+	// History lists the latest runs, and Log adds or updates one. Neither needs the lock.
+	History(ctx context.Context) (History, error)
+	Log(ctx context.Context, run Run) error
 	// Pending says, after Load, what the first Lock will have to make; or it is empty.
 	Pending() string
 	// String gives the record's address.
@@ -53,13 +56,13 @@ func Open(ctx context.Context, location, cluster, region string, connect func(re
 	if err != nil {
 		return nil, err
 	}
-	return &s3Store{bucket: b, recordKey: name + recordSuffix, lockKey: name + lockSuffix}, nil
+	return &s3Store{bucket: b, recordKey: name + recordSuffix, lockKey: name + lockSuffix, historyKey: name + historySuffix}, nil
 }
 
 // Keys lists every key that a cluster's store at an S3 location reads or writes. The bucket is "" for the default.
 func Keys(location, cluster string) (bucket string, keys []string) {
 	bucket, name := place(location, cluster)
-	keys = []string{name + recordSuffix, name + lockSuffix}
+	keys = []string{name + recordSuffix, name + lockSuffix, name + historySuffix}
 	if bucket == "" {
 		keys = append(keys, preparedKey)
 	}
@@ -73,6 +76,7 @@ func place(location, cluster string) (bucket, name string) {
 }
 
 const (
-	recordSuffix = ".json"
-	lockSuffix   = ".lock"
+	recordSuffix  = ".json"
+	lockSuffix    = ".lock"
+	historySuffix = ".history"
 )

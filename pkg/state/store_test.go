@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
@@ -181,4 +184,19 @@ func TestBadLocations(t *testing.T) {
 			t.Errorf("%s was accepted", location)
 		}
 	}
+}
+
+func TestTheHistoryIsBoundedAndLosesNoWriter(t *testing.T) {
+	eachStore(t, func(t *testing.T, open func() Store) {
+		first, second := open(), open()
+		check(lockError(first))
+		for i := range MaxRuns + 5 {
+			check(lo.Ternary(i%3 == 0, first, second).Log(ctx, Run{ID: strconv.Itoa(i), Changes: slices.Repeat([]string{strings.Repeat("x", 1000)}, 50)}))
+		}
+		check(first.Log(ctx, Run{ID: "50", Ended: true}))
+		runs := must(open().History(ctx)).Runs
+		if len(runs) != MaxRuns || runs[0].ID != "104" || runs[MaxRuns-1].ID != "5" || !runs[54].Ended || len(strings.Join(runs[0].Changes, "")) != 400*MaxListed {
+			t.Errorf("%d runs, from %.100v", len(runs), runs[0])
+		}
+	})
 }

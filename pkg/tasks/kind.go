@@ -191,7 +191,7 @@ func (k typed[T]) compare(m *Match, live *Live) {
 	}
 	m.Fields = engine.Diff(before, m.Desired.Fields().Resolve(live.Attr), live.Names)
 	if m.Pending {
-		m.Fields = append(m.Fields, engine.FieldChange{Path: "state", Old: new("pending"), New: new("available")})
+		m.Fields = append(m.Fields, engine.FieldChange{Path: "state", Old: new("pending"), New: new("available"), Transient: true})
 	}
 	if m.Actual != nil && k.Terminates != nil {
 		m.Terminates = k.Terminates(m.Desired.(T), k.change(m, live))

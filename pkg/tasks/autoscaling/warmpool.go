@@ -32,7 +32,7 @@ func (p *WarmPool) fields() engine.Fields {
 	return engine.Fields{
 		engine.Number("warmPool.minSize", p.MinSize),
 		engine.Number("warmPool.maxSize", p.MaxSize),
-		engine.Text("warmPool.state", lo.Ternary(p.deleting, "deleting", "")),
+		engine.Text("warmPool.state", lo.Ternary(p.deleting, "deleting", "")).Transient(),
 	}
 }
 

@@ -32,9 +32,11 @@ var imageOwners = map[string]string{
 
 // An Image is what a template needs to know of its AMI.
 type Image struct {
-	ID, RootDevice, Architecture string
+	ID           string `json:"id"`
+	RootDevice   string `json:"rootDevice"`
+	Architecture string `json:"architecture"`
 	// RootSize is the least size of the root volume, in GiB.
-	RootSize int32
+	RootSize int32 `json:"rootSize"`
 }
 
 // Images resolves each distinct name once: ami-ID, ssm:PATH, OWNER/NAME, or a NAME of the

@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 
+	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
@@ -22,6 +24,7 @@ import (
 	"github.com/upup/upup/pkg/tasks/autoscaling"
 	"github.com/upup/upup/pkg/tasks/ec2"
 	"github.com/upup/upup/pkg/tasks/elb"
+	"github.com/upup/upup/pkg/tasks/iam"
 )
 
 // clone copies every exported field deeply.
@@ -249,4 +252,35 @@ func TestEveryFieldIsSetChangedAndClearedInTheAccount(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTheOrderOfKindsChangesNothing(t *testing.T) {
+	seeded := lo.Must(sandbox.Open(t.TempDir()))
+	defer seeded.Close()
+	synctest.Test(t, func(t *testing.T) {
+		live := &account{Account: seeded.Clone()}
+		live.apply(t, fixture()[0])
+		// Without tasks, every reference is to a leftover.
+		for _, desired := range [][]tasks.Resource{fixture(), nil} {
+			survey := func(kinds []*tasks.Kind) map[engine.Key]string {
+				set := tasks.NewSet(cluster, kinds)
+				tasks.Expect[iam.Role](set, "role")
+				for _, task := range desired {
+					set.Add(task)
+				}
+				s := live.survey(t, set)
+				return lo.SliceToMap(s.Matches, func(m *tasks.Match) (engine.Key, string) {
+					return m.Key, fmt.Sprint(m.ID, m.Ownership, len(m.Fields), s.StandsOn(m))
+				})
+			}
+			want, random := survey(All()), rand.New(rand.NewPCG(1, 2))
+			for range 20 {
+				kinds := All()
+				random.Shuffle(len(kinds), reflect.Swapper(kinds))
+				if diff := gocmp.Diff(want, survey(kinds)); diff != "" || len(want) < 30 {
+					t.Fatalf("%d matches:\n%s", len(want), diff)
+				}
+			}
+		}
+	})
 }
