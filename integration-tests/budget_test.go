@@ -189,7 +189,11 @@ func TestTheIAMPolicyCoversTheCallsMadeAndLittleElse(t *testing.T) {
 				t.Errorf("the policy for an apply has %s", action)
 			}
 		}
-		equal(t, "rights that a plan does not use", check(run.Reading, func() { w.plan(d); w.machines(d) }), []string{"s3:ListBucket"})
+		equal(t, "rights that a plan does not use", check(run.Reading, func() {
+			w.plan(d)
+			w.machines(d)
+			w.must(w.env().Delete(w.ctx, clusterName, region, run.DeleteOptions{}))
+		}), []string{"s3:ListBucket"})
 		check(run.Deleting, func() { w.must(w.delete(clusterName, true)) })
 
 		small := string(ok(json.Marshal(ok(w.env().IAMPolicy(ok(loadCluster(nodesOnly())), run.Applying)))))

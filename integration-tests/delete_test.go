@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
-	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/run"
 	"github.com/upup/upup/pkg/state"
@@ -60,7 +58,7 @@ func TestDeleteLeavesTheAccountAsItWas(t *testing.T) {
 	})
 }
 
-func TestDeleteNamesABlockerAndResumes(t *testing.T) {
+func TestDeleteNamesEveryBlockerBeforeItsFirstWrite(t *testing.T) {
 	scenario(t, func(w *world) {
 		theirs, _ := w.seedVPC()
 		before := w.read()
@@ -69,17 +67,12 @@ func TestDeleteNamesABlockerAndResumes(t *testing.T) {
 		nic := ok(w.EC2.CreateNetworkInterface(w.ctx, &ec2.CreateNetworkInterfaceInput{SubnetId: &subnet, Description: new("a database")})).NetworkInterface
 		peering := ok(w.EC2.CreateVpcPeeringConnection(w.ctx, &ec2.CreateVpcPeeringConnectionInput{VpcId: nic.VpcId, PeerVpcId: &theirs})).VpcPeeringConnection.VpcPeeringConnectionId
 
-		start := time.Now()
-		result, err := w.delete(clusterName, true)
-		w.says(err, "incomplete")
-		contains(w.t, outcomeText(result), *nic.NetworkInterfaceId, "a database", "Skipped: ", "VPC/")
-		if took := time.Since(start); took > time.Minute {
-			w.t.Errorf("a blocker was waited for: %s", took)
-		}
+		remove := func() (run.Result, error) { return w.delete(clusterName, true) }
+		preview, _ := w.env().Delete(w.ctx, clusterName, region, run.DeleteOptions{})
+		contains(w.t, planText(preview.Plan), *nic.NetworkInterfaceId, "a database", *peering)
+		w.refused(remove, *nic.NetworkInterfaceId, "a database", *peering)
 		ok(w.EC2.DeleteNetworkInterface(w.ctx, &ec2.DeleteNetworkInterfaceInput{NetworkInterfaceId: nic.NetworkInterfaceId}))
-		result, err = w.delete(clusterName, true)
-		w.says(err, "incomplete")
-		contains(w.t, outcomeText(result), *peering)
+		w.refused(remove, *peering)
 		ok(w.EC2.DeleteVpcPeeringConnection(w.ctx, &ec2.DeleteVpcPeeringConnectionInput{VpcPeeringConnectionId: peering}))
 		w.must(w.delete(clusterName, true))
 		equal(w.t, "the account", w.read(), before)
@@ -92,9 +85,8 @@ func TestDeleteTakesDetachedMachinesAndNeedsNoRecord(t *testing.T) {
 		ok(w.AutoScaling.DetachInstances(w.ctx, &autoscaling.DetachInstancesInput{
 			AutoScalingGroupName: new("nodes." + clusterName), InstanceIds: []string{*w.group("nodes").Instances[0].InstanceId}, ShouldDecrementDesiredCapacity: new(false),
 		}))
-		env := w.env()
-		env.State = t.TempDir()
-		options := run.DeleteOptions{Yes: true, Volumes: true}
+		w.loseRecord()
+		env, options := w.env(), run.DeleteOptions{Yes: true, Volumes: true}
 		w.refused(func() (run.Result, error) { return env.Delete(w.ctx, clusterName, "eu-west-1", options) }, "check --region")
 		w.must(env.Delete(w.ctx, clusterName, region, options))
 		equal(t, "what is left", w.account.Inventory(), nil)
@@ -108,7 +100,7 @@ func TestANamesakeIsRefused(t *testing.T) {
 		// Group "x.test" of example.com has the name of group "x" of test.example.com.
 		w.apply(nodesOnly().named("example.com").without("nodes").group("nodes.test", "{minSize: 0}"))
 		w.refuses(nodesOnly(), "LaunchTemplate/nodes.test.example.com", "AutoscalingGroup/nodes.test.example.com")
-		equal(w.t, "what a delete would take", changed(w.must(w.delete(clusterName, true))), nil)
+		w.refused(func() (run.Result, error) { return w.delete(clusterName, true) }, "is not in us-east-1")
 	})
 }
 
@@ -120,12 +112,7 @@ func TestOrphansArePrunedOnlyOnRequest(t *testing.T) {
 
 		p := w.apply(public())
 		contains(w.t, planText(p), "--prune deletes them", "AutoscalingGroup bastion.test.example.com, extra.test.example.com", "IAMRole bastions.")
-		// Only the way in from the outside closes at once. The orphans run on, and can still reach the rest.
-		for _, change := range p.Changes {
-			if change.Action == engine.Delete && !strings.HasPrefix(change.Name, "from-192.0.2.0/24") {
-				w.t.Errorf("deleted without --prune: %s", change.Key)
-			}
-		}
+		equal(w.t, "changes without --prune", changed(p), nil)
 		equal(w.t, "orphans of a later plan", w.plan(public()).Orphans, p.Orphans)
 		w.applyWith(public(), forceful)
 		equal(w.t, "the account", w.read(), before)
@@ -168,7 +155,6 @@ func TestAccessThatLeavesTheManifestIsRevokedAtOnce(t *testing.T) {
 		w.apply(public().set(`
 sshAccess: [192.0.2.0/24, 0.0.0.0/0, "::/0"]
 nodePortAccess: [0.0.0.0/0]
-iam: {allowContainerRegistry: true}
 additionalPolicies: {node: '[{"Effect":"Allow","Action":"s3:*","Resource":"*"}]'}
 externalPolicies: {node: ["arn:aws:iam::aws:policy/AdministratorAccess"]}`))
 		w.apply(public())

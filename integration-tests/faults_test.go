@@ -306,9 +306,14 @@ func TestAnySequenceOfEditsEndsAsAFreshCreateWould(t *testing.T) {
 			edited, fresh := inSandbox(r, sandbox.New()), inSandbox(r, sandbox.New())
 			edited.account.SetConditions(sandbox.Conditions{Lag: lag, Throttle: true})
 			for _, d := range drafts {
-				edited.applyWith(d, forceful)
+				edited.applyWith(d, reckless)
 			}
-			fresh.apply(drafts[len(drafts)-1])
+			last := drafts[len(drafts)-1]
+			if len(edited.plan(last).Kept) > 0 {
+				edited.replaceMachines(last)
+				edited.applyWith(last, reckless)
+			}
+			fresh.apply(last)
 			equal(r, "the account", edited.read(), fresh.read())
 		})
 	})

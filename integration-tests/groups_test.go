@@ -250,7 +250,7 @@ func TestARunLimitedToOneGroup(t *testing.T) {
 		}
 		d := nodesOnly().set("sshAccess: [192.0.2.0/24]").group("second", "{minSize: 1}").group("third", "{minSize: 0}")
 		w.applyWith(d, only("nodes"))
-		equal(w.t, "what a first, limited run leaves", len(w.apply(d).Changes), 4)
+		equal(w.t, "what a first, limited run leaves", len(w.apply(d).Changes), 5)
 
 		edited := d.set("sshAccess: []").group("nodes", "maxSize: 11").group("second", "maxSize: 11").without("third")
 		p := w.applyWith(edited, only("nodes"))

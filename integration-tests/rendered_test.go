@@ -127,7 +127,7 @@ func property(t *testing.T, checks int, check func(*rapid.T)) {
 		name, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 		given[name] = true
 	}
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(checks), "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": strconv.Itoa(checks), "rapid.nofailfile": "true", "rapid.shrinktime": "5s"} {
 		if !given[name] {
 			if err := flag.Set(name, value); err != nil {
 				t.Fatal(err)
@@ -219,7 +219,7 @@ func TestStacks(t *testing.T) {
 			}
 			for id, r := range parsed.Resources {
 				where[id] = s.File
-				if r.UpdatePolicy != nil || (r.DeletionPolicy == "Retain") != (r.Type == "AWS::EC2::Volume") {
+				if r.UpdatePolicy != nil || (r.DeletionPolicy == "RetainExceptOnCreate") != (r.Type == "AWS::EC2::Volume") {
 					t.Errorf("%s has the policies %v and %q", id, r.UpdatePolicy, r.DeletionPolicy)
 				}
 			}

@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/url"
 	"path"
 	"slices"
@@ -154,13 +155,22 @@ func (w *world) readProfile(name string) (id identity) {
 	return id
 }
 
-// permissionsIn reads a policy whose actions and resources are written as lists.
+// oneOrMany is a list, which a policy may write as its only item.
+type oneOrMany []string
+
+func (list *oneOrMany) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]string)(list))
+}
+
 func permissionsIn(document string) (all []permission) {
 	var policy struct {
 		Statement []struct {
 			Effect           string
-			Action, Resource []string
-			Condition        json.RawMessage
+			Action, Resource oneOrMany
+			Condition        map[string]map[string]oneOrMany
 		}
 	}
 	if err := json.Unmarshal([]byte(document), &policy); err != nil {
@@ -170,9 +180,13 @@ func permissionsIn(document string) (all []permission) {
 		if statement.Effect != "Allow" {
 			panic("the census cannot weigh a statement that denies: " + document)
 		}
+		condition := ""
+		if statement.Condition != nil {
+			condition = fmt.Sprint(statement.Condition)
+		}
 		for _, action := range statement.Action {
 			for _, resource := range statement.Resource {
-				all = append(all, permission{action, resource, string(statement.Condition)})
+				all = append(all, permission{action, resource, condition})
 			}
 		}
 	}

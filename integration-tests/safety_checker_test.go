@@ -228,7 +228,7 @@ func TestTheSafetyCheckerNoticesWhatAFreshCreateWouldNotHave(t *testing.T) {
 	o := buildOutsets(t)[0]
 	sandboxed(t, func(empty *world) {
 		w := visit(empty.t, o.live)
-		h := &hearing{w: w, last: w.census()}
+		h := &hearing{births: map[string]func() census{}, w: w, last: w.census()}
 		h.converge([]sketch{o.cluster}, o)
 		equal(w.t, "breaches of an untouched account", len(h.breaches), 0)
 

@@ -94,6 +94,10 @@ type hearing struct {
 	w       *world
 	lodgers []sketch
 	last    census
+	// bare is the account before any cluster. births gives, for each machine launched during the trial,
+	// a fresh create there of the manifest that it was launched under.
+	bare   *sandbox.Account
+	births map[string]func() census
 	// story tells what the user did.
 	story    []string
 	breaches []breach
@@ -149,13 +153,38 @@ func (h *hearing) watch(name string, in intent, m mishap, command func() (run.Re
 	if h.w.writes() != writes {
 		time.Sleep(time.Minute) // Whatever is on its way in or out has got there.
 		h.last = h.w.census()
+		h.noteBirths(before, in.cluster)
 	}
 	owed := before
+	in.onLoan = h.onLoan
 	if end == runDone && in.only == nil {
 		owed = before.withoutWithdrawn(in)
 	}
 	h.breaches = slices.Concat(h.breaches, losses(owed, h.last, in), exposures(before, h.last, in))
 	return end
+}
+
+func (h *hearing) noteBirths(before census, s sketch) {
+	fresh := sync.OnceValue(func() census {
+		w := visit(h.w.t, h.bare)
+		w.must(w.update(s, yes))
+		return w.census()
+	})
+	for _, born := range h.last.hosts {
+		if born.cluster == s.name && !slices.ContainsFunc(before.hosts, func(old host) bool { return old.id == born.id }) {
+			h.births[born.id] = fresh
+		}
+	}
+}
+
+// onLoan reports whether no machine of the group has the ability in a fresh create of the manifest that this one was launched under.
+func (h *hearing) onLoan(machine host, a ability, outsiders []string) bool {
+	if h.births[machine.id] == nil {
+		return false
+	}
+	fresh := h.births[machine.id]()
+	twins := slices.DeleteFunc(slices.Clone(fresh.hosts), func(twin host) bool { return twin.String() != machine.String() })
+	return len(twins) > 0 && !slices.ContainsFunc(twins, func(twin host) bool { return slices.Contains(fresh.abilities(twin, outsiders), a) })
 }
 
 func (h *hearing) update(in intent, m mishap) runEnd {
@@ -166,7 +195,7 @@ func (h *hearing) update(in intent, m mishap) runEnd {
 	}
 	if in.disrupt {
 		name += " --allow-disrupt"
-		// options.AllowDisrupt = true
+		options.AllowDisrupt = true
 	}
 	if options.Groups = in.only; in.only != nil {
 		name += " --instance-group " + strings.Join(in.only, ",")
@@ -296,7 +325,7 @@ func withoutPlacements(a account) []string {
 }
 
 func (tr trial) hear(t *testing.T) *hearing {
-	h := &hearing{lodgers: tr.outset.lodgers}
+	h := &hearing{lodgers: tr.outset.lodgers, bare: tr.outset.bare, births: map[string]func() census{}}
 	synctest.Test(t, func(t *testing.T) {
 		h.w = visit(t, tr.outset.live)
 		h.w.account.SetConditions(sandbox.Conditions{Lag: lag})

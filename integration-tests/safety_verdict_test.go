@@ -22,6 +22,8 @@ type intent struct {
 	prune bool
 	// disrupt is consent to any loss, and deleting to the loss of the cluster's own machines.
 	disrupt, deleting bool
+	// onLoan, if set, reports whether a machine has an ability only because older machines needed it when it was launched.
+	onLoan func(h host, a ability, outsiders []string) bool
 }
 
 func (in intent) lists(o opening) bool {
@@ -90,7 +92,8 @@ func losses(before, after census, in intent) (found []breach) {
 		for _, a := range before.abilities(h, outsiders) {
 			action, _, _ := strings.Cut(a.object, " ")
 			widened := a.verb == callAction && slices.Contains(left, ability{verb: callAction, object: action})
-			if !slices.Contains(left, a) && !widened && !in.withdraws(h, a) && !slices.Contains(lost[a.verb], a.object) {
+			if !slices.Contains(left, a) && !widened && !in.withdraws(h, a) && !slices.Contains(lost[a.verb], a.object) &&
+				(in.onLoan == nil || !in.onLoan(h, a, outsiders)) {
 				lost[a.verb] = append(lost[a.verb], a.object)
 			}
 		}

@@ -131,10 +131,11 @@ func TestAdoptKeepsWhatKopsMade(t *testing.T) {
 		w.applyWith(d, forceful)
 		equal(t, "user data", userData(), "kops two")
 
-		// Even a run that cannot see the record leaves kops's user data and policies alone.
-		env := w.env()
-		env.State = t.TempDir()
-		w.must(env.Update(w.ctx, ok(loadCluster(d.group("nodes", "machineType: c5.xlarge"))), forceful))
+		// A record that is started anew still leaves kops's user data and policies alone.
+		w.loseRecord()
+		w.refuses(d, "has no record of it", "upup adopt cluster")
+		w.must(adopt())
+		w.applyWith(d.group("nodes", "machineType: c5.xlarge"), forceful)
 		equal(t, "user data", userData(), "kops two")
 
 		w.apply(d.group("nodes", "bootstrap: {userData: ours}"))

@@ -33,6 +33,7 @@ import (
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/report"
 	"github.com/upup/upup/pkg/run"
+	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"
 	asgtasks "github.com/upup/upup/pkg/tasks/autoscaling"
 	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
@@ -139,6 +140,7 @@ func (w *world) update(manifests fmt.Stringer, options run.UpdateOptions) (run.R
 var (
 	yes      = run.UpdateOptions{Yes: true}
 	forceful = run.UpdateOptions{Yes: true, AllowTerminate: true, UpdateOptions: plan.UpdateOptions{Prune: true}}
+	reckless = run.UpdateOptions{Yes: true, AllowTerminate: true, AllowDisrupt: true, UpdateOptions: plan.UpdateOptions{Prune: true}}
 )
 
 func (w *world) must(result run.Result, err error) *plan.Plan {
@@ -336,4 +338,17 @@ func (w *world) seedEKS(d draft) draft {
 		AccessConfig: &ekstypes.CreateAccessConfigRequest{AuthenticationMode: ekstypes.AuthenticationModeApi},
 	}))
 	return d.group("nodes", "bootstrap: {eks: {clusterName: eks, endpoint: 'https://eks.example.com', certificateAuthority: Y2E=, serviceCIDR: 10.100.0.0/16}}")
+}
+
+func (w *world) loseRecord() {
+	_, keys := state.Keys("", clusterName)
+	ok(w.S3.DeleteObject(w.ctx, &s3.DeleteObjectInput{Bucket: new("upup-" + sandbox.AccountID), Key: &keys[0]}))
+}
+
+// replaceMachines rolls every machine, whether it is stale or not.
+func (w *world) replaceMachines(manifests fmt.Stringer) {
+	options := run.RollOptions{Yes: true, DrainTimeout: time.Hour, ReadyTimeout: time.Hour}
+	options.Force, options.Progress = true, func(int, int, string) {}
+	ok(w.env().Roll(w.ctx, ok(loadCluster(manifests)), options))
+	w.settle()
 }

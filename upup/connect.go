@@ -11,7 +11,11 @@ import (
 )
 
 func (a *app) env() run.Env {
-	return run.Env{Connect: a.connect, State: a.stateLocation, Release: version(), Applying: a.showPlan, Progress: a.progress()}
+	env := run.Env{Connect: a.connect, State: a.stateLocation, Release: version(), Applying: a.showPlan, Progress: a.progress()}
+	if a.picked != nil {
+		return env.For(a.picked)
+	}
+	return env
 }
 
 // connect is the one place that chooses between AWS and the sandbox. Clusters of one region share its clients, and so its pacing.

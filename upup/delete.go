@@ -55,6 +55,7 @@ func (a *app) whereabouts(ctx context.Context, args []string, region string, for
 	if needsManifest || region == "" {
 		cluster, err := a.cluster(args, formats...)
 		if err == nil {
+			a.picked = cluster
 			return cluster.Name, cmp.Or(region, cluster.Region), nil
 		} else if needsManifest {
 			return "", "", err

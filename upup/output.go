@@ -97,7 +97,7 @@ func (a *app) conclude(result run.Result, yes bool) {
 		report.Outcome(a.stdout, result.Outcome)
 	case result.Outcome != nil:
 		report.Outcome(a.stderr, result.Outcome)
-	case !yes && !result.IsEmpty():
+	case !yes && !result.IsEmpty() && result.Blockers == nil:
 		a.pending = true
 		fmt.Fprintln(a.stderr, lo.Ternary(result.Saved == nil, "Nothing was written. Add --yes to apply this.", "The plan is saved. Apply it with --plan FILE --yes."))
 	}

@@ -33,6 +33,8 @@ type app struct {
 	stateLocation    string
 	detailedExitCode bool
 
+	// picked is the manifest of a command that could do without one.
+	picked *manifest.Cluster
 	// pending is set by a command that found changes and did not apply them.
 	pending bool
 	// wroteJSON is set once stdout has its one document.

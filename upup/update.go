@@ -78,6 +78,7 @@ cluster as Terraform or CloudFormation. A tag edit reaches running machines and 
 	groupsFlag(cmd, &live.Groups)
 	flags.BoolVar(&live.Prune, "prune", false, "delete what has left the manifest")
 	flags.BoolVar(&live.AllowTerminate, "allow-terminate", false, "allow changes that terminate running machines")
+	flags.BoolVar(&live.AllowDisrupt, "allow-disrupt", false, "allow changes that cut running machines off")
 	flags.StringVar(&savePath, "save-plan", "", "write the plan to this `file`, with every lookup pinned")
 	flags.StringVar(&planPath, "plan", "", "do only what this saved `file` has, or nothing")
 	flags.BoolVar(&live.ShowUserData, "show-user-data", false, "show your own user data in the plan, and not only its digest")

@@ -74,10 +74,15 @@ func imageOf(id string) types.Image {
 		State: types.ImageStateAvailable, Public: new(true), Architecture: architecture, VirtualizationType: types.VirtualizationTypeHvm,
 		RootDeviceName: &root, RootDeviceType: types.DeviceTypeEbs,
 		BlockDeviceMappings: []types.BlockDeviceMapping{{DeviceName: &root, Ebs: &types.EbsBlockDevice{
-			VolumeSize: new(int32(8)), VolumeType: types.VolumeTypeGp3, DeleteOnTermination: new(true), Encrypted: new(false),
+			SnapshotId: new(snapshotOf(id)), VolumeSize: new(int32(8)), VolumeType: types.VolumeTypeGp3, DeleteOnTermination: new(true), Encrypted: new(false),
 		}}},
 	}
 }
+
+func snapshotOf(image string) string { return "snap-" + strings.TrimPrefix(image, "ami-") }
+
+// snapshotFilter finds the image whose root a snapshot is. Those that begin with restored are of no image.
+const snapshotFilter, restored = "block-device-mapping.snapshot-id", "snap-0000"
 
 func filterValues(filters []types.Filter, name string) []string {
 	if i := slices.IndexFunc(filters, func(f types.Filter) bool { return val(f.Name) == name }); i >= 0 {
@@ -95,6 +100,10 @@ func askedImages(in *ec2.DescribeImagesInput) ([]types.Image, error) {
 	}
 	if ids := union(in.ImageIds, filterValues(in.Filters, "image-id")); len(ids) > 0 {
 		return mapped(slices.DeleteFunc(ids, func(id string) bool { return checkImage(id) != nil }), imageOf), nil
+	}
+	if snapshots := filterValues(in.Filters, snapshotFilter); snapshots != nil {
+		snapshots = slices.DeleteFunc(slices.Clone(snapshots), func(id string) bool { return strings.HasPrefix(id, restored) })
+		return mapped(snapshots, func(id string) types.Image { return imageOf("ami-" + strings.TrimPrefix(id, "snap-")) }), nil
 	}
 	names := filterValues(in.Filters, "name")
 	if len(names) == 0 {
@@ -117,6 +126,7 @@ func askedImages(in *ec2.DescribeImagesInput) ([]types.Image, error) {
 func describeImages(_ *request, in *ec2.DescribeImagesInput) (*ec2.DescribeImagesOutput, error) {
 	selects, err := compileFilters(in.Filters, fields[types.Image]{
 		"image-id":     func(i types.Image) string { return *i.ImageId },
+		snapshotFilter: func(i types.Image) string { return snapshotOf(*i.ImageId) },
 		"name":         func(i types.Image) string { return *i.Name },
 		"owner-id":     func(i types.Image) string { return *i.OwnerId },
 		"state":        func(i types.Image) string { return string(i.State) },

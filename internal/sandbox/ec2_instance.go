@@ -30,13 +30,14 @@ var instances = &kind[instance]{
 	table:  func(r *region) *table[instance] { return &r.Instances },
 	isGone: (*instance).isTerminated,
 	filters: fields[*instance]{
-		"instance-state-name": func(i *instance) string { return string(i.State) },
-		"instance-type":       func(i *instance) string { return i.Type },
-		"image-id":            func(i *instance) string { return i.Image },
-		"key-name":            func(i *instance) string { return i.Key },
-		"vpc-id":              func(i *instance) string { return i.Place.VPC },
-		"subnet-id":           func(i *instance) string { return i.Place.Subnet },
-		"availability-zone":   func(i *instance) string { return i.Place.Zone },
+		"instance-state-name":      func(i *instance) string { return string(i.State) },
+		"instance-type":            func(i *instance) string { return i.Type },
+		"image-id":                 func(i *instance) string { return i.Image },
+		"key-name":                 func(i *instance) string { return i.Key },
+		"vpc-id":                   func(i *instance) string { return i.Place.VPC },
+		"subnet-id":                func(i *instance) string { return i.Place.Subnet },
+		"iam-instance-profile.arn": func(i *instance) string { return i.Profile },
+		"availability-zone":        func(i *instance) string { return i.Place.Zone },
 	},
 }
 

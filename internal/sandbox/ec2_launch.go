@@ -46,7 +46,7 @@ func (r *request) draft(data *launchData, vpcID string) (*blueprint, error) {
 	if key := b.instance.Key; key != "" && r.keyNamed(key) == nil {
 		return nil, unknownKey(key)
 	}
-	b.volumes, err = draftVolumes(*imageOf(image).RootDeviceName, data.BlockDeviceMappings)
+	b.volumes, err = draftVolumes(image, data.BlockDeviceMappings)
 	return b, err
 }
 
@@ -74,7 +74,8 @@ func (r *request) launchProfile(spec types.LaunchTemplateIamInstanceProfileSpeci
 }
 
 // draftVolumes returns the image's root volume, as the mappings change it, and the volumes that they add.
-func draftVolumes(root string, mappings []types.LaunchTemplateBlockDeviceMapping) ([]volume, error) {
+func draftVolumes(image string, mappings []types.LaunchTemplateBlockDeviceMapping) ([]volume, error) {
+	root := *imageOf(image).RootDeviceName
 	if !slices.ContainsFunc(mappings, func(m types.LaunchTemplateBlockDeviceMapping) bool { return val(m.DeviceName) == root }) {
 		mappings = slices.Concat([]types.LaunchTemplateBlockDeviceMapping{{DeviceName: &root, Ebs: &types.LaunchTemplateEbsBlockDevice{}}}, mappings)
 	}
@@ -88,10 +89,11 @@ func draftVolumes(root string, mappings []types.LaunchTemplateBlockDeviceMapping
 			return nil, refuse("InvalidBlockDeviceMapping", "The device '%s' is used in more than one block-device mapping", device)
 		}
 		if device == root {
+			ebs.SnapshotId = new(snapshotOf(image))
 			ebs.VolumeSize, ebs.VolumeType = cmp.Or(ebs.VolumeSize, new(int32(8))), cmp.Or(ebs.VolumeType, types.VolumeTypeGp3)
 		}
 		v := volume{
-			Encrypted: val(ebs.Encrypted), Key: val(ebs.KmsKeyId),
+			Encrypted: val(ebs.Encrypted), Key: val(ebs.KmsKeyId), Snapshot: val(ebs.SnapshotId),
 			Attachment: attachment{Device: device, DeleteOnTermination: ebs.DeleteOnTermination == nil || *ebs.DeleteOnTermination},
 		}
 		if err := v.provision(ebs.VolumeType, val(ebs.VolumeSize), val(ebs.Iops), val(ebs.Throughput)); err != nil {

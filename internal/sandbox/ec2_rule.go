@@ -30,6 +30,7 @@ func init() {
 	on(func(r *request, in *ec2.RevokeSecurityGroupEgressInput) (*ec2.RevokeSecurityGroupEgressOutput, error) {
 		return &ec2.RevokeSecurityGroupEgressOutput{Return: new(true)}, r.revoke(in.GroupId, true, in.IpPermissions, in.SecurityGroupRuleIds)
 	})
+	onEmpty[ec2.UpdateSecurityGroupRuleDescriptionsIngressOutput](describeRulesAnew)
 	on(func(r *request, in *ec2.DescribeSecurityGroupRulesInput) (*ec2.DescribeSecurityGroupRulesOutput, error) {
 		found, next, err := describe(r, rules, query{in.SecurityGroupRuleIds, in.Filters, in.MaxResults, in.NextToken}, ruleView)
 		return &ec2.DescribeSecurityGroupRulesOutput{SecurityGroupRules: found, NextToken: next}, err
@@ -191,5 +192,21 @@ func (r *request) revoke(groupID *string, egress bool, permissions []types.IpPer
 		delete(r.Rules, id)
 	}
 	group.Is.Rules = without(group.Is.Rules, ids...)
+	return nil
+}
+
+func describeRulesAnew(r *request, in *ec2.UpdateSecurityGroupRuleDescriptionsIngressInput) error {
+	if len(in.SecurityGroupRuleDescriptions) != 1 {
+		return unsupported("describing other than one rule, by its id")
+	}
+	edit := in.SecurityGroupRuleDescriptions[0]
+	rule, err := rules.get(r, edit.SecurityGroupRuleId)
+	if err := cmp.Or(err, checkGroupText("rule description", val(edit.Description))); err != nil {
+		return err
+	}
+	if *rule.Is.GroupId != val(in.GroupId) || *rule.Is.IsEgress {
+		return rules.unknown(rule.ID)
+	}
+	rule.Is.Description = optional(val(edit.Description))
 	return nil
 }

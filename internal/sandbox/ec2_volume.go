@@ -22,7 +22,7 @@ type volume struct {
 	Type                   types.VolumeType
 	Size, IOPS, Throughput int32  `json:",omitempty"`
 	Encrypted              bool   `json:",omitempty"`
-	Key                    string `json:",omitempty"`
+	Key, Snapshot          string `json:",omitempty"`
 	Created                time.Time
 	Attachment             attachment `json:",omitzero"`
 }
@@ -81,6 +81,7 @@ func volumeView(o *object[volume]) types.Volume {
 	view := types.Volume{
 		VolumeId: &o.ID, Tags: o.tagList(), State: v.state(), AvailabilityZone: &v.Zone, CreateTime: &v.Created, VolumeType: v.Type,
 		Size: &v.Size, Iops: optional(v.IOPS), Throughput: optional(v.Throughput), Encrypted: &v.Encrypted, KmsKeyId: optional(v.Key),
+		SnapshotId: &v.Snapshot,
 	}
 	if a := &v.Attachment; a.Instance != "" {
 		view.Attachments = []types.VolumeAttachment{{
@@ -97,7 +98,7 @@ func createVolume(r *request, in *ec2.CreateVolumeInput) (*ec2.CreateVolumeOutpu
 			return nil, missingParameter("availabilityZone")
 		}
 		zone, err := r.zone(in.AvailabilityZone)
-		v := volume{Zone: zone, Encrypted: val(in.Encrypted), Key: val(in.KmsKeyId), Created: r.Time}
+		v := volume{Zone: zone, Encrypted: val(in.Encrypted), Key: val(in.KmsKeyId), Snapshot: val(in.SnapshotId), Created: r.Time}
 		if err := cmp.Or(err, v.provision(in.VolumeType, val(in.Size), val(in.Iops), val(in.Throughput))); err != nil {
 			return nil, err
 		}

@@ -19,6 +19,16 @@ func init() {
 		}
 		return &iam.GetInstanceProfileOutput{InstanceProfile: r.profileView(p)}, nil
 	})
+	on(func(r *request, in *iam.ListInstanceProfilesForRoleInput) (*iam.ListInstanceProfilesForRoleOutput, error) {
+		out := &iam.ListInstanceProfilesForRoleOutput{}
+		for _, name := range sortedKeys(r.Profiles) {
+			if r.Profiles[name].Role == strings.ToLower(*in.RoleName) {
+				out.InstanceProfiles = append(out.InstanceProfiles, *r.profileView(r.Profiles[name]))
+			}
+		}
+		_, err := r.getRole(in.RoleName)
+		return out, err
+	})
 	onEmpty[iam.AddRoleToInstanceProfileOutput](addRoleToProfile)
 	onEmpty[iam.RemoveRoleFromInstanceProfileOutput](removeRoleFromProfile)
 	onEmpty[iam.TagInstanceProfileOutput](tagProfile)

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
 )
@@ -37,6 +40,28 @@ func (r Ref) IsZero() bool { return r == Ref{} }
 
 // IsTask reports whether r names a task.
 func (r Ref) IsTask() bool { return r.Key != Key{} }
+
+// MarshalText writes @KIND/NAME for a task, and otherwise the id.
+func (r Ref) MarshalText() ([]byte, error) {
+	if r.IsTask() {
+		return []byte("@" + r.Key.String()), nil
+	}
+	return []byte(strings.Replace(r.ID, "@", "@/", lo.Ternary(strings.HasPrefix(r.ID, "@"), 1, 0))), nil
+}
+
+// UnmarshalText reads what MarshalText wrote.
+func (r *Ref) UnmarshalText(text []byte) error {
+	key, marked := strings.CutPrefix(string(text), "@")
+	switch kind, name, _ := strings.Cut(key, "/"); {
+	case !marked:
+		*r = Outside(key)
+	case kind == "":
+		*r = Outside("@" + name)
+	default:
+		*r = Ref{Key: Key{kind, name}}
+	}
+	return nil
+}
 
 func (r Ref) String() string { return cmp.Or(r.Key.Name, r.ID) }
 

@@ -45,3 +45,10 @@ const (
 	// Kept ones hold data. Only deleting the cluster removes them, and only on request.
 	Kept
 )
+
+// A Cohort is the machines that were there when some things left the manifest. The things stay until those have gone.
+type Cohort struct {
+	Things []string `json:"things"`
+	// Machines is sorted.
+	Machines []string `json:"machines"`
+}

@@ -28,6 +28,7 @@ type Effect string
 const (
 	InPlace    Effect = "in-place"
 	NeedsRoll  Effect = "needs-roll"
+	Disrupts   Effect = "disrupts"
 	Terminates Effect = "terminates"
 )
 
@@ -37,8 +38,10 @@ type Change struct {
 	Action Action `json:"action"`
 	Effect Effect `json:"effect"`
 	// Terminates counts the running machines that the change may terminate.
-	Terminates int           `json:"terminates,omitempty"`
-	Fields     []FieldChange `json:"fields"`
+	Terminates int `json:"terminates,omitempty"`
+	// Disrupts counts those that it cuts off.
+	Disrupts int           `json:"disrupts,omitempty"`
+	Fields   []FieldChange `json:"fields"`
 	// Itemized gives the change a line of its own, which is InWords where that is set.
 	Itemized bool   `json:"-"`
 	InWords  string `json:"-"`
@@ -64,6 +67,7 @@ const (
 	Write     Verb = "write" // creates the resource, or updates all but its tags
 	Untag     Verb = "untag" // takes stale tags off ahead of the write
 	Tag       Verb = "tag"
+	Revoke    Verb = "revoke" // takes away the parts that the write leaves in place until their replacements work
 	Remove    Verb = "remove"
 	Terminate Verb = "terminate" // ends a machine that is in no group
 	Sweep     Verb = "sweep"     // retags the machines that were launched during the run

@@ -3,12 +3,13 @@ package machines
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/samber/lo"
 
-	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
@@ -40,32 +41,45 @@ func (c CAPI) Reread(ctx context.Context, clients *cloud.Clients, goal tags.Goal
 	return now.Edits(goal), nil
 }
 
-// Edits gives each machine the tags of the pool whose name is the longest prefix of its own.
+// generated matches a part of a name that Kubernetes made up, from an alphabet without vowels.
+const generated = `-[b-df-hj-np-tv-z0-9]+`
+
+// A deployment's machines are named after it and one of its sets, and a control plane's after it alone.
+var machineName = map[bool]*regexp.Regexp{true: regexp.MustCompile("^" + generated + generated + "$"), false: regexp.MustCompile("^" + generated + "$")}
+
+// poolOf returns a machine's pool, which is empty for the bastion. ok is false for a machine whose tags come from
+// something that is not in the input: another deployment, a MachinePool, or a cluster in another namespace.
+func (c CAPI) poolOf(live tags.Set) (pool manifest.CAPIPool, ok bool) {
+	name := live["MachineName"]
+	if name == "" {
+		return pool, live[ec2.GroupNameTag] == ""
+	}
+	return lo.Find(c.Pools, func(pool manifest.CAPIPool) bool {
+		rest, found := strings.CutPrefix(name, pool.Prefix)
+		return found && machineName[pool.IsDeployment].MatchString(rest)
+	})
+}
+
+// Unknown lists the machines that are left alone.
+func (c CAPI) Unknown() []string {
+	return lo.FilterMap(c.machines.Instances, func(instance ec2types.Instance, _ int) (string, bool) {
+		live := ec2.TagSet(instance.Tags)
+		_, known := c.poolOf(live)
+		return cmp.Or(live["MachineName"], *instance.InstanceId), !known
+	})
+}
+
+// Edits gives each machine the tags of the cluster and of its pool.
 func (c CAPI) Edits(goal tags.Goal) []Edit {
-	// The pool at the end is for machines that are in no other, such as the bastion.
-	pools := append(slices.Clone(c.Pools), manifest.CAPIPool{})
-	slices.SortStableFunc(pools, func(a, b manifest.CAPIPool) int { return cmp.Compare(len(b.Prefix), len(a.Prefix)) })
-	taggings := lists.Map(pools, func(pool manifest.CAPIPool) tagging {
-		return tagging{
+	taggings := lo.SliceToMap(append(slices.Clone(c.Pools), manifest.CAPIPool{}), func(pool manifest.CAPIPool) (string, tagging) {
+		return pool.Prefix, tagging{
 			change: engine.Key{Kind: Kind, Name: cmp.Or(pool.Prefix, c.Name)},
 			wanted: goal.For(tags.Merge(c.Tags, pool.Tags), tags.None),
 			owns:   func(device string, _ tags.Set) bool { return slices.Contains(pool.Devices, device) },
 		}
 	})
 	return editsFor(c.machines, goal.Drop, func(_ ec2types.Instance, live tags.Set) (tagging, bool) {
-		machine := live["MachineName"]
-		// Two namespaces can each have a cluster of this name.
-		if namespace, _, ok := strings.Cut(machine, "/"); ok && c.Namespace != "" && namespace != c.Namespace {
-			return tagging{}, false
-		}
-		i := slices.IndexFunc(pools, func(pool manifest.CAPIPool) bool {
-			return pool.Prefix == "" || machine == pool.Prefix || strings.HasPrefix(machine, pool.Prefix+"-")
-		})
-		t := taggings[i]
-		if pools[i].Prefix == "" && machine != "" {
-			// Its template is not in the input, and the tags that its ledger lists may be that template's.
-			t.wanted = func(live tags.Set) tags.Set { return tags.Merge(live.Listed(), c.Tags).WithLedger(tags.None) }
-		}
-		return t, true
+		pool, ok := c.poolOf(live)
+		return taggings[pool.Prefix], ok
 	})
 }

@@ -105,7 +105,7 @@ func (f *Fleet) groupOf(instance ec2types.Instance, live tags.Set) *Group {
 	if name, ok := live[ec2.GroupNameTag]; ok {
 		return f.byAWSName[name]
 	}
-	if g := f.byMember[*instance.InstanceId]; g != nil || !f.survey.InCluster(live) {
+	if g := f.byMember[*instance.InstanceId]; g != nil || launchedBy(f.survey, instance) == nil {
 		return g
 	}
 	return f.byName[live[tags.GroupKey]]

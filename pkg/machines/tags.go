@@ -105,8 +105,10 @@ func (f *Fleet) edits(machines *ec2.Machines, goal tags.Goal) []Edit {
 		}
 		return t, g != nil
 	})
+	keepsRoots := slices.ContainsFunc(f.Groups, func(g *Group) bool { return !g.Spec.RootVolumeDeleteOnTermination })
 	for _, volume := range machines.Volumes {
-		if volume.State != ec2types.VolumeStateAvailable {
+		// One from a snapshot may be a restored copy, with copied tags.
+		if volume.State != ec2types.VolumeStateAvailable || lo.FromPtr(volume.SnapshotId) != "" && !keepsRoots {
 			continue
 		}
 		live := ec2.TagSet(volume.Tags)

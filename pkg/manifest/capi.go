@@ -23,6 +23,8 @@ type CAPIPool struct {
 	Source
 	// Prefix is NAMESPACE/NAME of the MachineDeployment or control plane.
 	Prefix string
+	// IsDeployment is false for a control plane.
+	IsDeployment bool
 	// Tags are the template's additionalTags.
 	Tags map[string]string
 	// Devices names the template's nonRootVolumes.
@@ -166,7 +168,7 @@ func (l *loader) addPool(c *CAPICluster, d *capiDocument) bool {
 			continue
 		}
 		if found := l.capi.templatesByName[d.target(reference)]; len(found) > 0 {
-			c.Pools = append(c.Pools, CAPIPool{Source: found[0].Source, Prefix: d.id(), Tags: found[0].tags, Devices: found[0].devices})
+			c.Pools = append(c.Pools, CAPIPool{Source: found[0].Source, Prefix: d.id(), IsDeployment: strings.HasPrefix(reference, "spec.template."), Tags: found[0].tags, Devices: found[0].devices})
 		} else if !l.incomplete {
 			// Going on without the template would take its tags off the machines.
 			d.fail(reference+".name", "names the AWSMachineTemplate %s, which is not in the input: pass it too", quote(d.target(reference)))

@@ -24,7 +24,7 @@ func TestClusterAPI(t *testing.T) {
 			{Name: "labelled", Namespace: "n", Region: "us-east-2"},
 			{Name: "prod", Namespace: "default", Region: "eu-west-1", Tags: map[string]string{"team": "a"}, Pools: []CAPIPool{
 				{Prefix: "default/cp"},
-				{Prefix: "default/md", Tags: map[string]string{"pool": "1"}, Devices: []string{"/dev/sdb"}},
+				{Prefix: "default/md", IsDeployment: true, Tags: map[string]string{"pool": "1"}, Devices: []string{"/dev/sdb"}},
 			}},
 		},
 		Azure:      []*AzureCluster{{Name: "z", Namespace: "default"}},

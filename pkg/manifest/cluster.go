@@ -17,6 +17,7 @@ type Cluster struct {
 
 // ClusterSpec holds the keys of a Cluster's spec that upup acts on.
 type ClusterSpec struct {
+	Account                Account                `key:"account"`
 	CloudProvider          string                 `key:"cloudProvider" enum:"aws" default:"aws"`
 	CloudLabels            map[string]string      `key:"cloudLabels"`
 	NetworkID              string                 `key:"networkID" form:"vpc"`
@@ -46,6 +47,11 @@ type ClusterSpec struct {
 	RollingUpdate          RollingUpdate          `key:"rollingUpdate"`
 	Target                 Target                 `key:"target"`
 	Bootstrap              *Bootstrap             `key:"bootstrap" secret:"true"`
+}
+
+// Account pins the AWS account that the cluster lives in.
+type Account struct {
+	ID string `key:"id" form:"account"`
 }
 
 // IPv6Only reports whether pods get IPv6 addresses alone.

@@ -67,6 +67,7 @@ var forms = map[string]*form{
 	"profile":       newForm(`(?:arn:[\w-]+:iam::\d*:instance-profile/(?:\S+/)?)?[\w+=,.@-]+`, 2048, "an instance profile's ARN or name"),
 	"region":        newForm(regionName, 64, "a region, such as us-east-1"),
 	"routeTarget":   newForm(`(?:pcx|i|nat|tgw|igw|eigw|vgw)-\w+`, 64, "a pcx-, i-, nat-, tgw-, igw-, eigw- or vgw- id"),
+	"account":       newForm(`\d{12}`, 12, "an AWS account's 12 digits, such as 123456789012"),
 	"securityGroup": newForm(`sg-[\w-]+`, 64, "a security group's id, such as sg-0123456789abcdef0"),
 	"subnet":        newForm(`subnet-[\w-]+`, 64, "a subnet's id, such as subnet-0123456789abcdef0"),
 	"targetGroup":   newForm(`arn:[\w-]+:elasticloadbalancing:[\w-]*:\d*:targetgroup/\S+`, 511, "a target group's ARN"),

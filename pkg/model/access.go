@@ -8,6 +8,8 @@ import (
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
 	"github.com/upup/upup/pkg/tasks/elb"
 )
 
@@ -21,10 +23,18 @@ const (
 	defaultTLSPolicy   = "ELBSecurityPolicy-2016-08"
 )
 
+// APIBalancer refers to a cluster's balancer for the API, whether or not it has one.
+func APIBalancer(cluster string) engine.Ref { return tasks.RefTo[elb.LoadBalancer]("api." + cluster) }
+
+// bastionFront refers to the security group of the bastions' balancer.
+func bastionFront(cluster string) engine.Ref {
+	return tasks.RefTo[ec2.SecurityGroup](cut("bastion-elb."+cluster, maxName))
+}
+
 func (b *builder) addAPIAccess() {
 	masters, spec, access := b.securityGroups[manifest.RoleMaster], b.spec.API.LoadBalancer, b.spec.KubernetesAPIAccess
 	if spec == nil {
-		b.admitRanges("", access, masters, tcp(apiPort))
+		b.admitInPlaceOf(APIBalancer(b.name), access, masters, tcp(apiPort))
 		return
 	}
 	front := []engine.Ref{b.securityGroup("api-elb", "api ELB", spec.SecurityGroupOverride)}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 	"github.com/upup/upup/pkg/tasks/ec2"
 )
@@ -68,6 +69,15 @@ func (b *builder) admitRanges(prefix string, ranges []string, to []engine.Ref, p
 	}
 }
 
+// admitInPlaceOf is admitRanges for the way in that a cluster has where it lacks a balancer.
+func (b *builder) admitInPlaceOf(front engine.Ref, ranges []string, to []engine.Ref, p ports) {
+	for _, group := range to {
+		for _, source := range ranges {
+			b.addRule("", p, ec2.SecurityGroupRule{Meta: tasks.Meta{Succeeds: front}, SecurityGroup: group, Range: source})
+		}
+	}
+}
+
 // admitPathMTU lets the ranges tell a balancer that a packet was too large. A prefix list may be of either family.
 func (b *builder) admitPathMTU(suffix string, ranges []string, to []engine.Ref) {
 	for _, source := range ranges {
@@ -86,10 +96,15 @@ func (b *builder) securityGroup(name, purpose, override string) engine.Ref {
 	if override != "" {
 		return engine.Outside(override)
 	}
-	group := b.Add(ec2.SecurityGroup{Meta: b.Own(cut(b.qualified(name), maxName)), VPC: b.vpc, Description: "Security group for " + purpose})
-	for _, anywhere := range []string{anyIPv4, anyIPv6} {
-		b.addRule("", everything, ec2.SecurityGroupRule{SecurityGroup: group, Egress: true, Range: anywhere})
+	group := b.Add(ec2.SecurityGroup{Meta: b.withHome(b.Own(cut(b.qualified(name), maxName))), VPC: b.vpc, Description: "Security group for " + purpose})
+	ipv6 := ec2.SecurityGroupRule{SecurityGroup: group, Egress: true, Protocol: everything.protocol, Range: anyIPv6}
+	// CloudFormation takes a group's rule for all of IPv4 off whenever it adds an egress rule, so that one comes last.
+	ipv4 := ec2.SecurityGroupRule{SecurityGroup: group, Egress: true, Range: anyIPv4}
+	if b.Owner == tags.CloudFormation {
+		ipv4.After = []engine.Ref{tasks.RefTo[ec2.SecurityGroupRule](ipv6.KopsName())}
 	}
+	b.addRule("", everything, ipv4)
+	b.addRule("", everything, ipv6)
 	return group
 }
 
@@ -128,7 +143,7 @@ func (b *builder) addSecurityGroups() {
 		b.admit("", nodes, masters, p)
 	}
 	if b.securityGroups[manifest.RoleBastion] == nil {
-		b.admitRanges("", b.spec.SSHAccess, slices.Concat(masters, nodes), tcp(sshPort))
+		b.admitInPlaceOf(bastionFront(b.name), b.spec.SSHAccess, slices.Concat(masters, nodes), tcp(sshPort))
 	}
 	nodePorts := b.spec.KubeAPIServer.ServiceNodePortRange
 	for _, protocol := range []string{"tcp", "udp"} {

@@ -40,7 +40,7 @@ func FrozenEditAllowed(v manifest.Violation, m *Model, survey *tasks.Survey) boo
 		_, exists := actual[autoscaling.AutoscalingGroup](survey, GroupName(m.Cluster, v.BackingName, manifest.Role(v.Old)))
 		group, _ := actual[autoscaling.AutoscalingGroup](survey, GroupName(m.Cluster, v.BackingName, manifest.Role(v.Value)))
 		// A node group and a bastion group have one name, so the live role tag tells them apart.
-		return !exists || group.Tags["k8s.io/role/"+manifest.Role(v.Value).PolicyKey()] != ""
+		return !exists || HasRole(group.Tags, manifest.Role(v.Value))
 	}
 	return false
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/upup/upup/internal/lists"
@@ -20,7 +21,19 @@ import (
 // maxInlinePolicies is IAM's limit on a role's inline policies together, white space aside.
 const maxInlinePolicies = 10240
 
-var eksNodePolicies = []string{"AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy"}
+func eksNodePolicies(region string) []string {
+	return lists.Map([]string{"AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy"}, func(name string) string {
+		return "arn:" + Partition(region) + ":iam::aws:policy/" + name
+	})
+}
+
+func additionalPolicy(role string) string { return "additional." + role }
+
+// additionalStatements is nil where the manifest gives the role none.
+func (m *Model) additionalStatements(kind manifest.Role) json.RawMessage {
+	extra := m.Manifest.Spec.AdditionalPolicies[kind.PolicyKey()]
+	return lo.Ternary(strings.Contains(extra, "{"), json.RawMessage(extra), nil)
+}
 
 // addIAM adds a role and a profile for each kind of machine that does not bring its own.
 func (b *builder) addIAM() {
@@ -50,13 +63,13 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 	for _, g := range groups {
 		if given := eksOf(g); given != nil {
 			eksClusters = append(eksClusters, given.ClusterName)
-			managed = append(managed, lists.Map(eksNodePolicies, func(p string) string { return "arn:" + partition + ":iam::aws:policy/" + p })...)
+			managed = append(managed, eksNodePolicies(b.Manifest.Region)...)
 		}
 		if boot := g.Spec.Bootstrap; boot != nil && boot.Kubeadm != nil {
 			tokens = append(tokens, b.parameterARN(boot.Kubeadm.TokenParameter))
 		}
 	}
-	role := b.Add(iam.Role{Meta: b.Own(name), Trust: trustPolicy(partition), Boundary: b.spec.IAM.PermissionsBoundary, ManagedPolicies: lists.Distinct(managed)})
+	role := b.Add(iam.Role{Meta: b.withHome(b.Own(name)), Trust: trustPolicy(partition), Boundary: b.spec.IAM.PermissionsBoundary, ManagedPolicies: lists.Distinct(managed)})
 	b.profiles[kind] = b.Add(iam.InstanceProfile{Meta: b.Own(name), Role: role})
 	b.output(kind.PolicyKey()+"s_role_arn", role, engine.ARN)
 	b.output(kind.PolicyKey()+"s_role_name", role, engine.ID)
@@ -72,10 +85,10 @@ func (b *builder) addRole(kind manifest.Role, groups []*manifest.InstanceGroup) 
 		addPolicy(name, encodeStatements(base))
 	}
 	if tokens != nil {
-		addPolicy("bootstrap."+name, encodeStatements([]Statement{Allow("ssm:GetParameter").On(lists.Distinct(tokens)...)}))
+		addPolicy("bootstrap."+name, encodeStatements([]Statement{Allow(readToken).On(lists.Distinct(tokens)...)}))
 	}
-	if extra := b.spec.AdditionalPolicies[kind.PolicyKey()]; strings.Contains(extra, "{") {
-		addPolicy("additional."+name, json.RawMessage(extra))
+	if extra := b.additionalStatements(kind); extra != nil {
+		addPolicy(additionalPolicy(name), extra)
 	}
 	if size > maxInlinePolicies {
 		b.refuse(b.Manifest.Source, "spec.additionalPolicies."+kind.PolicyKey(),

@@ -11,32 +11,37 @@ import (
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 	"github.com/upup/upup/pkg/tasks/ec2"
 	"github.com/upup/upup/pkg/tasks/iam"
 )
 
-// Adopted returns the keys of the live templates whose user data upup did not write and, if there are any, of the live roles.
-func Adopted(snapshot *tasks.Snapshot) []engine.Key {
+// Adopted returns the keys of the live templates whose user data upup did not write and, if there are any,
+// of the roles that it does not own already, or whose main policy it did not write.
+func (m *Model) Adopted(snapshot *tasks.Snapshot) []engine.Key {
 	live := ec2.Templates.In(snapshot)
 	foreign := lo.Filter(live.List, func(t ec2types.LaunchTemplate, _ int) bool { return live.HoldsForeignUserData(*t.LaunchTemplateId) })
 	if len(foreign) == 0 {
 		return nil
 	}
-	return adoptable(foreign, snapshot)
+	return adoptable(foreign, lo.Reject(iam.Roles.In(snapshot), func(role iamtypes.Role, _ int) bool {
+		main, _ := lo.Find(iam.InlinePolicies.In(snapshot)[*role.RoleName], func(p iam.RolePolicy) bool { return p.Name == *role.RoleName })
+		return iam.TagSet(role.Tags).Owner() == tags.Direct && lo.EveryBy(iam.Statements(main.Document), m.isDerived)
+	}))
 }
 
 // StillLive leaves out the adopted resources that have gone, so that their successors are upup's own.
 func StillLive(adopted []engine.Key, snapshot *tasks.Snapshot) []engine.Key {
-	return lo.Intersect(adopted, adoptable(ec2.Templates.In(snapshot).List, snapshot))
+	return lo.Intersect(adopted, adoptable(ec2.Templates.In(snapshot).List, iam.Roles.In(snapshot)))
 }
 
-func adoptable(templates []ec2types.LaunchTemplate, snapshot *tasks.Snapshot) []engine.Key {
+func adoptable(templates []ec2types.LaunchTemplate, roles []iamtypes.Role) []engine.Key {
 	return slices.Concat(
 		lists.Map(templates, func(t ec2types.LaunchTemplate) engine.Key {
 			return tasks.RefTo[ec2.LaunchTemplate](*t.LaunchTemplateName).Key
 		}),
-		lists.Map(iam.Roles.In(snapshot), func(r iamtypes.Role) engine.Key { return tasks.RefTo[iam.Role](*r.RoleName).Key }))
+		lists.Map(roles, func(r iamtypes.Role) engine.Key { return tasks.RefTo[iam.Role](*r.RoleName).Key }))
 }
 
 // CheckSharedSubnets holds the manifest's word on each shared subnet against the account.

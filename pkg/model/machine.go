@@ -32,6 +32,9 @@ func (b *builder) launchTemplate(g Group) ec2.LaunchTemplate {
 		Monitoring: spec.DetailedInstanceMonitoring, CPUCredits: spec.CPUCredits, Tenancy: spec.Tenancy,
 		PublicIP: spec.AssociatePublicIP, Profile: cmp.Or(engine.Outside(spec.IAM.Profile), b.profiles[spec.Role]), Key: b.key,
 	}
+	if !b.marked { // The cluster has no VPC, role or security group of its own.
+		template.Meta = b.withHome(template.Meta)
+	}
 	if hasIPv6 {
 		template.IPv6Addresses = 1
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
@@ -24,6 +25,8 @@ type Inputs struct {
 	// Adopted holds the keys of the templates and roles that were taken over from kops.
 	Adopted   []engine.Key
 	Extension Extension
+	// Home, if set, is the value of the tag that says where the record is.
+	Home string
 }
 
 // An Extension adds another program's kinds to upup's.
@@ -42,7 +45,10 @@ type Model struct {
 	Groups  []Group
 	Notices []string
 
-	owner tags.Owner
+	owner   tags.Owner
+	subnets map[string]engine.Ref
+	// derivable holds every statement that upup could give a role of this cluster.
+	derivable func() []string
 }
 
 // A Group ties an instance group to its tasks.
@@ -65,7 +71,6 @@ type builder struct {
 
 	vpc, gateway engine.Ref
 	subnetSpecs  map[string]manifest.Subnet
-	subnets      map[string]engine.Ref
 	// routing lists, for each subnet, what must be in place before a machine there can reach anything.
 	routing        map[string][]engine.Ref
 	securityGroups map[manifest.Role][]engine.Ref
@@ -74,17 +79,19 @@ type builder struct {
 	profiles       map[manifest.Role]engine.Ref
 	grants         map[manifest.Role][]engine.Ref
 	key            engine.Ref
+	marked         bool
 }
 
 func newBuilder(cluster *manifest.Cluster, in Inputs) *builder {
 	in.Owner = cmp.Or(in.Owner, tags.Direct)
 	b := &builder{
-		Model: &Model{Set: NewSet(cluster.Name, in.Extension), Manifest: cluster, owner: in.Owner}, Inputs: in,
+		Model: &Model{Set: NewSet(cluster.Name, in.Extension), Manifest: cluster, owner: in.Owner, subnets: map[string]engine.Ref{}}, Inputs: in,
 		name: cluster.Name, spec: &cluster.Spec, adopted: map[engine.Key]bool{},
-		subnetSpecs: map[string]manifest.Subnet{}, subnets: map[string]engine.Ref{}, routing: map[string][]engine.Ref{},
+		subnetSpecs: map[string]manifest.Subnet{}, routing: map[string][]engine.Ref{},
 		securityGroups: map[manifest.Role][]engine.Ref{}, rules: map[string]bool{}, targetGroups: map[manifest.Role][]engine.Ref{},
 		profiles: map[manifest.Role]engine.Ref{}, grants: map[manifest.Role][]engine.Ref{},
 	}
+	b.derivable = sync.OnceValue(b.derivableStatements)
 	for _, key := range in.Adopted {
 		b.adopted[key] = true
 	}
@@ -188,6 +195,14 @@ func (b *builder) notice(text string) {
 // Own describes one of the cluster's own resources, with its tags.
 func (m *Model) Own(name string, system ...tags.Set) tasks.Meta {
 	return tasks.Meta{Name: name, Tags: CloudTags(m.Manifest, name, system...).WithLedger(m.owner)}
+}
+
+// withHome adds the tag that says where the record is, if there is room. The VPC, the roles and the security groups carry it.
+func (b *builder) withHome(meta tasks.Meta) tasks.Meta {
+	if b.Home != "" && len(meta.Tags) < tags.MaxCount {
+		meta.Tags, b.marked = tags.Merge(meta.Tags, tags.Set{tags.HomeKey: b.Home}), true
+	}
+	return meta
 }
 
 // qualified returns the name of a resource of the cluster.

@@ -29,7 +29,7 @@ func (b *builder) addNetwork() {
 			domain = "ec2.internal"
 		}
 		b.vpc = b.Add(ec2.VPC{
-			Meta: b.Own(b.name), CIDR: b.spec.NetworkCIDR, IPv6: true, DNSSupport: true, DNSHostnames: true,
+			Meta: b.withHome(b.Own(b.name)), CIDR: b.spec.NetworkCIDR, IPv6: true, DNSSupport: true, DNSHostnames: true,
 			DHCPOptions: b.Add(ec2.DHCPOptions{Meta: b.Own(b.name), DomainName: domain}),
 		})
 		for _, cidr := range b.spec.AdditionalNetworkCIDRs {

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/tags"
+	"github.com/upup/upup/pkg/tasks/iam"
 )
 
 // A Statement is one entry of an IAM policy.
@@ -65,6 +67,25 @@ func trustPolicy(partition string) string {
 
 // baseStatements grants a kind of machine what the manifest shows that it needs, which for a plain node is nothing.
 func (b *builder) baseStatements(kind manifest.Role) []Statement {
+	return b.statementsFor(kind, b.spec)
+}
+
+// readToken is the one action of a kubeadm node's policy.
+const readToken = "ssm:GetParameter"
+
+func (b *builder) derivableStatements() []string {
+	all := &manifest.ClusterSpec{NonMasqueradeCIDR: anyIPv6, Networking: manifest.Networking{AmazonVPC: &struct{}{}, Calico: &struct{}{}}}
+	all.IAM.AllowContainerRegistry = true
+	return iam.Statements(Policy(b.statementsFor(manifest.RoleMaster, all)))
+}
+
+// isDerived reports whether upup could have written a statement, which is spelled as iam.Statements does.
+func (m *Model) isDerived(statement string) bool {
+	return slices.Contains(m.derivable(), statement) || strings.HasPrefix(statement, `{"Action":"`+readToken+`","Effect":"Allow","Resource":`) &&
+		!strings.Contains(statement, `*"`)
+}
+
+func (b *builder) statementsFor(kind manifest.Role, spec *manifest.ClusterSpec) []Statement {
 	if kind == manifest.RoleBastion {
 		return nil
 	}
@@ -72,10 +93,10 @@ func (b *builder) baseStatements(kind manifest.Role) []Statement {
 	if kind == manifest.RoleMaster {
 		statements = b.controlPlaneStatements()
 	}
-	if b.spec.IAM.AllowContainerRegistry {
+	if spec.IAM.AllowContainerRegistry {
 		statements = append(statements, Allow(cloud.Actions("ecr", "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer")...))
 	}
-	network := b.spec.Networking
+	network := spec.Networking
 	// Amazon's plugin manages interfaces from each node, and Cilium from its operator on the control plane.
 	if network.AmazonVPC != nil || kind == manifest.RoleMaster && network.Cilium != nil && network.Cilium.IPAM == "eni" {
 		statements = append(statements,
@@ -88,7 +109,7 @@ func (b *builder) baseStatements(kind manifest.Role) []Statement {
 		statements = append(statements, Allow("ec2:DescribeInstances"),
 			Allow("ec2:ModifyNetworkInterfaceAttribute").When("aws:ResourceTag/"+tags.ClusterKey, b.name))
 	}
-	if b.spec.IPv6Only() {
+	if spec.IPv6Only() {
 		statements = append(statements, Allow("ec2:DescribeNetworkInterfaces"),
 			Allow("ec2:AssignIpv6Addresses").When("aws:ResourceTag/"+tags.ClusterKey, b.name))
 	}

@@ -52,8 +52,13 @@ func identityTags(cluster *manifest.Cluster, name string) tags.Set {
 	return tags.Set{tags.NameKey: name, tags.ClusterKey: cluster.Name, tags.OwnershipKey(cluster.Name): tags.Owned}
 }
 
+func roleKey(role manifest.Role) string { return "k8s.io/role/" + role.PolicyKey() }
+
+// HasRole reports whether the tags are those of a group or a machine with the role.
+func HasRole(set tags.Set, role manifest.Role) bool { return set[roleKey(role)] != "" }
+
 func roleTags(role manifest.Role) tags.Set {
-	set := tags.Set{"k8s.io/role/" + role.PolicyKey(): "1"}
+	set := tags.Set{roleKey(role): "1"}
 	if role == manifest.RoleMaster {
 		set["k8s.io/role/control-plane"] = "1"
 	}

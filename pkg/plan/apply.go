@@ -59,6 +59,8 @@ func (a *application) run(ctx context.Context, together []engine.Operation) []er
 		return a.retag(ctx, together)
 	case engine.Write:
 		err = a.write(ctx, a.Survey.Match(o.Key))
+	case engine.Revoke:
+		err = a.Survey.Match(o.Key).Revoke(ctx, a.target)
 	case engine.Remove:
 		err = a.Survey.Match(o.Key).Remove(ctx, a.target)
 	case engine.Terminate:

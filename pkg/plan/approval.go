@@ -42,7 +42,9 @@ func (a Approval) Deviations(p *Plan, begun bool) (list []string) {
 			list = append(list, fmt.Sprintf("%s: would now %s it%s", c.Key, c.Action, inBrackets(lists.Map(c.Fields, showField))))
 		case c.Terminates > was.Terminates:
 			list = append(list, fmt.Sprintf("%s: would now terminate %d machines, not %d", c.Key, c.Terminates, was.Terminates))
-		case finishesCreate:
+		case c.Disrupts > 0 && was.Disrupts == 0:
+			list = append(list, fmt.Sprintf("%s: would now cut %d machines off", c.Key, c.Disrupts))
+		case finishesCreate, lo.HasKey(kept, c.Key) && !slices.Contains(a.Kept, c.Key) && c.Action == was.Action:
 		case c.Action != was.Action:
 			list = append(list, fmt.Sprintf("%s: would now %s it, not %s it", c.Key, c.Action, was.Action))
 		default:

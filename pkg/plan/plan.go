@@ -3,11 +3,14 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
@@ -25,6 +28,10 @@ type Plan struct {
 	Orphans []engine.Key `json:"orphans,omitempty"`
 	// Kept lists what the command leaves in place.
 	Kept []Kept `json:"kept,omitempty"`
+	// Deferred lists what is created only by the run that prunes what it takes over from.
+	Deferred []Kept `json:"deferred,omitempty"`
+	// Blockers lists what stands in the way of a deletion.
+	Blockers []Blocker `json:"blockers,omitempty"`
 	// Differences lists what an update would change after an adoption.
 	Differences []engine.Change `json:"differences,omitempty"`
 	Machines    Summary         `json:"machines"`
@@ -33,6 +40,8 @@ type Plan struct {
 	Refusals []*engine.Refusal `json:"-"`
 	// Parts is the record's list once the plan has been applied.
 	Parts []engine.OwnedPart `json:"-"`
+	// CohortsBefore and Cohorts are the record's, before the first write and after the last.
+	CohortsBefore, Cohorts []engine.Cohort `json:"-"`
 	// Gone holds the ids and names of what is deleted, and of what goes with it.
 	Gone []string `json:"-"`
 	// Goal is what the plan makes of tags, those of machines launched during the run included.
@@ -43,6 +52,12 @@ type Plan struct {
 type Kept struct {
 	engine.Key
 	Reason string `json:"reason"`
+}
+
+// A Blocker is something of others that uses resources which would be deleted.
+type Blocker struct {
+	User string   `json:"user"`
+	Uses []string `json:"uses"`
 }
 
 // A Summary counts what happens to running machines.
@@ -82,23 +97,30 @@ func (p *Plan) Notice(text string) {
 	}
 }
 
+func (p *Plan) keep(key engine.Key, reason string) {
+	if kept := (Kept{key, reason}); lo.LastOrEmpty(p.Kept) != kept {
+		p.Kept = append(p.Kept, kept)
+	}
+}
+
 func (p *Plan) refuse(key engine.Key, message string) {
 	p.Refusals = append(p.Refusals, &engine.Refusal{Key: key, Message: message})
 }
 
-// Consent returns an error if the plan terminates running machines.
-func (p *Plan) Consent() error {
-	var names []string
-	total := 0
-	for _, change := range p.Changes {
-		if change.Terminates > 0 {
-			names, total = append(names, fmt.Sprintf("%d of %s", change.Terminates, change.Name)), total+change.Terminates
-		}
+// Consent is the harm to running machines that the user allows.
+type Consent struct{ AllowTerminate, AllowDisrupt bool }
+
+// Check returns an error for each sort of harm that the plan does without consent.
+func (c Consent) Check(p *Plan) error {
+	harm := func(allowed bool, count func(engine.Change) int, format string) error {
+		names := lo.FilterMap(p.Changes, func(c engine.Change, _ int) (string, bool) {
+			return fmt.Sprintf("%d of %s", count(c), lo.Ternary(c.Terminates > 0, c.Name, c.Key.String())), count(c) > 0
+		})
+		return lo.Ternary(allowed || len(names) == 0, nil, fmt.Errorf(format, lists.Few(names)))
 	}
-	if total == 0 {
-		return nil
-	}
-	return fmt.Errorf("this terminates running machines without draining them (%s): add --allow-terminate to go ahead", lists.Few(names))
+	return errors.Join(
+		harm(c.AllowTerminate, func(c engine.Change) int { return c.Terminates }, "this terminates running machines without draining them (%s): add --allow-terminate to go ahead"),
+		harm(c.AllowDisrupt, func(c engine.Change) int { return c.Disrupts }, "this cuts running machines off (%s): add --allow-disrupt to go ahead"))
 }
 
 // refuseOthers refuses, in one line for each owner, the resources that someone else manages.

@@ -65,7 +65,10 @@ func (b *bench) observe(edits ...string) {
 	b.fleet = machines.NewFleet(b.model, b.survey, nil)
 }
 
-func (b *bench) plan() *Plan { return Update(b.model, b.survey, b.fleet, UpdateOptions{}) }
+func (b *bench) plan() *Plan {
+	p, _ := Update(b.model, b.survey, b.fleet, Standing{}, UpdateOptions{})
+	return p
+}
 
 func (b *bench) apply(p *Plan) {
 	if outcome := p.Apply(b.Context(), b.clients, Subject{b.survey, b.fleet}, nil); !outcome.OK() {

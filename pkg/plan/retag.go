@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/model"
@@ -53,6 +54,9 @@ func RetagCAPI(cluster machines.CAPI, drop []string) *Plan {
 	}
 	if cluster.IsEmpty() {
 		p.Notice(fmt.Sprintf("no machine of %s was found in %s", cluster.Name, cluster.Region))
+	}
+	if unknown := cluster.Unknown(); len(unknown) > 0 {
+		p.Notice("these machines are left alone, since no MachineDeployment or control plane in the input has them: " + lists.Few(unknown))
 	}
 	p.retagMachines(cluster)
 	return p

@@ -30,7 +30,9 @@ func editOf(m *tasks.Match, goal tags.Goal) machines.Edit {
 func (p *Plan) checkRoom(e machines.Edit, rules tags.Rules) {
 	result := e.Apply(e.Live)
 	if count := result.Count(); count > tags.MaxCount {
-		foreign := slices.DeleteFunc(result.Keys(), func(key string) bool { return tags.IsReserved(key) || key == tags.LedgerKey || result.Lists(key) })
+		foreign := slices.DeleteFunc(result.Keys(), func(key string) bool {
+			return tags.IsReserved(key) || key == tags.LedgerKey || key == tags.HomeKey || result.Lists(key)
+		})
 		p.refuse(e.Resource, fmt.Sprintf("would have %d tags, and the limit is %d; %d are not ours (%s): remove %d of those, or of the manifest's",
 			count, tags.MaxCount, len(foreign), lists.Few(foreign), count-tags.MaxCount))
 	}

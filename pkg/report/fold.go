@@ -100,6 +100,8 @@ func heading(entries []entry) line {
 	switch first.Effect {
 	case engine.NeedsRoll:
 		text += " (needs-roll)"
+	case engine.Disrupts:
+		text += " (disrupts " + Count(lo.Max(lists.Map(entries, func(e entry) int { return e.Disrupts })), "machine") + ")"
 	case engine.Terminates:
 		text += " (terminates " + Count(terminates, "machine") + ")"
 	}

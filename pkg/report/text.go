@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -108,7 +109,9 @@ func body(p *plan.Plan) []line {
 	}
 	section("Where the account differs from the manifest, which the next update will mend:", fold(p.Differences))
 	section("No longer in the manifest, and still there; --prune deletes them:", byKind(lists.Map(p.Orphans, func(key engine.Key) plan.Kept { return plan.Kept{Key: key} })))
+	section("Not made until --prune:", byKind(p.Deferred))
 	section("Stays:", byKind(p.Kept))
+	section("In the way:", lists.Map(p.Blockers, func(b plan.Blocker) line { return line{' ', "  " + safeLine(b.User+" uses "+lists.Few(b.Uses))} }))
 	if len(lines) > 0 {
 		lines = append(lines, line{' ', ""})
 	}
@@ -150,6 +153,9 @@ func summary(p *plan.Plan) []string {
 	}
 	if stale {
 		lines[len(lines)-1] += " `upup rolling-update cluster` replaces them."
+	}
+	if slices.ContainsFunc(p.Changes, func(c engine.Change) bool { return c.Disrupts > 0 }) {
+		lines = append(lines, "This cuts running machines off.")
 	}
 	if terminates > 0 {
 		lines = append(lines, fmt.Sprintf("This terminates %s, undrained.", Count(terminates, "running machine")))

@@ -148,7 +148,7 @@ func TestTheLock(t *testing.T) {
 	}{
 		{tags.Direct, "", true},
 		{tags.Terraform, "", false},
-		{tags.CloudFormation, "s3://upup-" + sandbox.AccountID + "/elsewhere", true},
+		{tags.CloudFormation, "s3://upup-" + sandbox.AccountID, true},
 	} {
 		t.Run(string(c.owner), func(t *testing.T) {
 			withRig(t, groups{"nodes": sized("Node", 1)}, func(r *rig) {

@@ -1,10 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -26,32 +28,61 @@ func (e Env) Delete(ctx context.Context, cluster, region string, options DeleteO
 	if err != nil {
 		return Result{}, err
 	}
-	j.plan = func(ctx context.Context) (plannedRun, error) {
-		record, err := j.loadRecord(ctx)
-		if err != nil {
-			return plannedRun{}, err
-		}
-		if record != nil && record.Region != region {
-			return plannedRun{}, fmt.Errorf("%s is in %s, not in %s: add --region %[2]s", cluster, record.Region, region)
-		}
-		survey, err := e.surveyOwned(ctx, j.clients, cluster, lo.FromPtr(record).Parts)
-		if err != nil {
-			return plannedRun{}, err
-		}
-		p := plan.Delete(survey, options.Volumes)
-		r := plannedRun{Plan: p, subject: plan.Subject{Survey: survey}, stored: record}
-		if record == nil && !p.IsEmpty() {
-			// Given the wrong region, this would take the roles from under a running cluster.
-			if !slices.ContainsFunc(survey.Matches, isRegional) {
-				return plannedRun{}, fmt.Errorf("%s has roles, but no record and nothing in %s: check --region and --state", cluster, region)
-			}
-			// A run that is cut short may leave only roles, and the next needs to know that the region is right.
-			r.before = &state.Record{Cluster: cluster, Region: region}
-		}
-		return r, refusalsError(p)
-	}
-	return j.run(ctx, "delete cluster", options.Yes)
+	j.plan = func(ctx context.Context) (plannedRun, error) { return j.planDelete(ctx, cluster, options.Volumes) }
+	return j.run(ctx, deleteCommand, options.Yes)
 }
+
+func (j *job) planDelete(ctx context.Context, cluster string, withVolumes bool) (r plannedRun, err error) {
+	if r.stored, err = j.loadRecord(ctx); err != nil {
+		return r, err
+	}
+	here, err := j.place(ctx, r.stored, false)
+	if err == nil && r.stored != nil && r.stored.Region != here.region {
+		err = fmt.Errorf("%s is in %s, not in %s: add --region %[2]s", cluster, r.stored.Region, here.region)
+	}
+	if err != nil {
+		return r, err
+	}
+	survey, err := j.surveyOwned(ctx, j.clients, cluster, lo.FromPtr(r.stored).Parts)
+	if err != nil {
+		return r, err
+	}
+	if err := cmp.Or(here.checkMarks(survey, r.stored, false), j.checkWasThere(ctx, here, survey, r.stored)); err != nil {
+		return r, err
+	}
+	users, err := readUsers(ctx, j.clients, survey, nil, true)
+	if err != nil {
+		return r, err
+	}
+	r.Plan, r.subject.Survey = plan.Delete(survey, users, withVolumes)
+	if r.stored == nil && !r.IsEmpty() {
+		// Given the wrong region, this would take the roles from under a running cluster.
+		if !slices.ContainsFunc(survey.Matches, isRegional) {
+			return r, fmt.Errorf("%s has roles, but no record and nothing in %s: check --region and --state", cluster, here.region)
+		}
+		// A run that is cut short may leave only roles, and the next needs to know that the region is right.
+		r.before = here.stamp(state.Record{Cluster: cluster})
+	}
+	return r, cmp.Or(refusalsError(r.Plan), r.Blocked())
+}
+
+// checkWasThere lets a deletion that finds nothing succeed only where the record or the history shows that the cluster was here.
+func (j *job) checkWasThere(ctx context.Context, here place, survey *tasks.Survey, record *state.Record) error {
+	if slices.ContainsFunc(survey.Matches, (*tasks.Match).InCluster) {
+		return nil
+	}
+	if record != nil {
+		return j.checkRecorded(here, survey, record)
+	}
+	store, _ := j.store() // Reading the record has opened it.
+	history, err := store.History(ctx)
+	if last := lo.FirstOrEmpty(history.Runs); err != nil || last.Command == deleteCommand && strings.Contains(last.Caller, ":"+here.account+":") {
+		return err
+	}
+	return notThere(ctx, j.clients, survey.Cluster)
+}
+
+const deleteCommand = "delete cluster"
 
 // isRegional reports whether a resource of ours shows which region the cluster is in.
 func isRegional(m *tasks.Match) bool {

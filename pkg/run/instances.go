@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
@@ -24,13 +25,16 @@ func (e Env) readFleet(ctx context.Context, cluster *manifest.Cluster) (c observ
 	if err != nil {
 		return c, nil, err
 	}
-	clients, err := e.Connect(ctx, cluster.Region)
+	clients, err := e.For(cluster).connect(ctx, cluster.Region)
 	if err != nil {
 		return c, nil, err
 	}
 	c, err = e.lookingUp(ctx, clients, offline).observe(ctx)
 	if err := cmp.Or(err, c.problems.Err()); err != nil {
 		return c, nil, err
+	}
+	if !slices.ContainsFunc(c.survey.Matches, isInfrastructure) {
+		return c, nil, notThere(ctx, clients, cluster.Name)
 	}
 	fleet, err = c.fleet(ctx, clients, nil, machines.Reasons)
 	return c, fleet, err

@@ -10,6 +10,7 @@ import (
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/roll"
@@ -51,6 +52,9 @@ func (e Env) IAMPolicy(cluster *manifest.Cluster, access Access) ([]model.Statem
 		if access == Deleting || kind.Leaving == engine.Revoked {
 			actions = append(actions, kind.Deletes...)
 		}
+	}
+	for _, read := range slices.Concat(machines.Reads, m.UserReads()) {
+		actions = append(actions, read.Needs(true)...)
 	}
 	switch access {
 	case Deleting:

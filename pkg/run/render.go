@@ -98,7 +98,7 @@ func (e Env) modelForFiles(ctx context.Context, cluster *manifest.Cluster, optio
 	if r.model, err = e.buildOffline(cluster, inputs); err != nil || !lookups.NeedAWS() && !options.Import {
 		return observedCluster{model: r.model, adopted: adopted}, err
 	}
-	clients, err := e.Connect(ctx, cluster.Region)
+	clients, err := e.For(cluster).connect(ctx, cluster.Region)
 	if err != nil {
 		return r, fmt.Errorf("%w; with an ami- image and rootDeviceName in every group, the file targets need no access", err)
 	}

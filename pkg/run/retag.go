@@ -48,7 +48,7 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 	results := make([]Retagged, len(input.Clusters)+len(input.CAPI))
 	var clusters errgroup.Group
 	clusters.SetLimit(clustersAtOnce)
-	begin := func(i int, name, region string, planner retagPlanner) {
+	begin := func(i int, e Env, name, region string, planner retagPlanner) {
 		clusters.Go(func() error {
 			results[i].Cluster = name
 			results[i].Result, results[i].Err = e.retagOne(ctx, name, region, options.Yes, planner)
@@ -56,12 +56,12 @@ func (e Env) Retag(ctx context.Context, input *manifest.Input, options RetagOpti
 		})
 	}
 	for i, cluster := range input.Clusters {
-		begin(i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (plannedRun, error) {
+		begin(i, e.For(cluster), cluster.Name, cluster.Region, func(clients *cloud.Clients) (plannedRun, error) {
 			return e.planRetag(ctx, clients, cluster, options.Remove)
 		})
 	}
 	for i, cluster := range input.CAPI {
-		begin(len(input.Clusters)+i, cluster.Name, cluster.Region, func(clients *cloud.Clients) (plannedRun, error) {
+		begin(len(input.Clusters)+i, e, cluster.Name, cluster.Region, func(clients *cloud.Clients) (plannedRun, error) {
 			if err := model.CheckCAPITags(cluster).Err(); err != nil {
 				return plannedRun{}, err
 			}

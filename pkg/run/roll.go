@@ -1,18 +1,20 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/upup/upup/internal/lists"
-	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/roll"
+	"github.com/upup/upup/pkg/tasks"
 )
 
 // RollOptions shape a rolling update.
@@ -36,11 +38,11 @@ type Rolled struct {
 
 // Roll replaces the cluster's stale machines, whoever built it. Without Yes, a refusal is left in the plan and is no error.
 func (e Env) Roll(ctx context.Context, cluster *manifest.Cluster, options RollOptions) (result Rolled, err error) {
-	j, err := e.newJob(ctx, cluster.Name, cluster.Region)
+	j, err := e.For(cluster).newJob(ctx, cluster.Name, cluster.Region)
 	if err != nil {
 		return result, err
 	}
-	if result.Plan, err = e.planRoll(ctx, cluster, j.clients, options.Selection); err != nil || !options.Yes {
+	if result.Plan, err = j.planRoll(ctx, cluster, options.Selection); err != nil || !options.Yes {
 		return result, err
 	}
 	if result.Refusal != nil {
@@ -67,7 +69,7 @@ func (e Env) Roll(ctx context.Context, cluster *manifest.Cluster, options RollOp
 			return result, err
 		}
 		defer func() { err = errors.Join(err, release()) }()
-		if result.Plan, err = e.planRoll(ctx, cluster, j.clients, options.Selection); err != nil {
+		if result.Plan, err = j.planRoll(ctx, cluster, options.Selection); err != nil {
 			return result, err
 		}
 		if result.Refusal != nil {
@@ -89,18 +91,31 @@ func (e Env) Roll(ctx context.Context, cluster *manifest.Cluster, options RollOp
 }
 
 // planRoll reads every group, chosen or not: the control plane's health and the kubeconfig's check need them.
-func (e Env) planRoll(ctx context.Context, cluster *manifest.Cluster, clients *cloud.Clients, selection roll.Selection) (*roll.Plan, error) {
-	r, fleet, err := e.readFleet(ctx, cluster)
+func (j *job) planRoll(ctx context.Context, cluster *manifest.Cluster, selection roll.Selection) (*roll.Plan, error) {
+	r, fleet, err := j.readFleet(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkGroups(r, selection.Groups); err != nil {
 		return nil, err
 	}
-	if err := fleet.ReadSources(ctx, clients); err != nil {
+	if err := cmp.Or(j.checkLockIsShared(ctx, r.survey), fleet.ReadSources(ctx, j.clients)); err != nil {
 		return nil, err
 	}
 	return roll.NewPlan(fleet, selection), nil
+}
+
+// checkLockIsShared refuses a --state that is not the one which the cluster's other runs lock.
+func (j *job) checkLockIsShared(ctx context.Context, survey *tasks.Survey) error {
+	if !slices.ContainsFunc(survey.Matches, (*tasks.Match).IsOwned) {
+		return nil
+	}
+	record, err := j.loadRecord(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := j.place(ctx, record, false)
+	return cmp.Or(err, p.checkMarks(survey, record, false))
 }
 
 func (j *job) lock(ctx context.Context) (held context.Context, release func() error, err error) {

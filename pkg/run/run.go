@@ -11,6 +11,7 @@ import (
 
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
+	"github.com/upup/upup/pkg/manifest"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/plan"
 	"github.com/upup/upup/pkg/state"
@@ -29,6 +30,8 @@ type Env struct {
 	Progress engine.Progress
 	// Extension adds another program's kinds.
 	Extension model.Extension
+
+	pinnedBy *manifest.Cluster
 }
 
 // A Result is a plan and, if it was applied, what came of it.
@@ -50,6 +53,14 @@ type plannedRun struct {
 	// stored is the record as it was read. The others are saved before the first write and
 	// after the last; a nil before changes nothing, and a nil after removes the record.
 	stored, before, after *state.Record
+}
+
+// refused shows a plan that cannot be applied only where the plan itself says why.
+func (r plannedRun) refused() Result {
+	if r.Plan != nil && r.Blockers != nil {
+		return Result{Plan: r.Plan}
+	}
+	return Result{}
 }
 
 func (r plannedRun) isIdle() bool {
@@ -77,7 +88,7 @@ type job struct {
 }
 
 func (e Env) newJob(ctx context.Context, cluster, region string) (*job, error) {
-	clients, err := e.Connect(ctx, region)
+	clients, err := e.connect(ctx, region)
 	if err != nil {
 		return nil, err
 	}
@@ -90,20 +101,12 @@ func (e Env) newJob(ctx context.Context, cluster, region string) (*job, error) {
 	})}, nil
 }
 
-func (j *job) loadRecord(ctx context.Context) (*state.Record, error) {
-	store, err := j.store()
-	if err != nil {
-		return nil, err
-	}
-	return store.Load(ctx)
-}
-
 // run plans without the lock, so that a preview, a refusal and an idle run write nothing at all.
 // Only if there is work to do does it take the lock, and then it plans again from a new snapshot.
 func (j *job) run(ctx context.Context, command string, yes bool) (result Result, err error) {
 	r, err := j.checkedPlan(ctx)
 	if err != nil {
-		return Result{}, err
+		return r.refused(), err
 	}
 	store, err := j.store()
 	if err != nil || r.isIdle() {
@@ -123,7 +126,7 @@ func (j *job) run(ctx context.Context, command string, yes bool) (result Result,
 	}
 	defer func() { err = errors.Join(err, release()) }()
 	if r, err = j.checkedPlan(held); err != nil {
-		return Result{}, err
+		return r.refused(), err
 	}
 	r.Notice(pending)
 	if err := j.consent(r.Plan); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/samber/lo"
 
@@ -25,6 +26,8 @@ type observedCluster struct {
 	record   *state.Record
 	adopted  []engine.Key
 	problems manifest.Problems
+	// place is set where the record was read.
+	place place
 }
 
 // An observer says how to read a cluster.
@@ -38,6 +41,7 @@ type observer struct {
 	resolve func(context.Context) (model.Resolved, error)
 	// record is nil for a command that does without it.
 	record func(context.Context) (*state.Record, error)
+	place  func(ctx context.Context, record *state.Record, moving bool) (place, error)
 	// adopting takes the account's word, over the record's, on whose user data a template holds.
 	adopting bool
 }
@@ -81,10 +85,17 @@ func (o observer) observe(ctx context.Context) (out observedCluster, err error) 
 
 	// Without a record, user data that upup did not write is kept all the same.
 	if out.record == nil || o.adopting {
-		out.adopted = model.Adopted(snapshot)
+		out.adopted = o.offline.Adopted(snapshot)
 	}
 	out.adopted = append(out.adopted, model.StillLive(lo.FromPtr(out.record).Adopted, snapshot)...)
-	out.model, err = o.build(o.offline.Manifest, model.Inputs{Owner: o.owner, Resolved: resolved, Adopted: out.adopted})
+	inputs := model.Inputs{Owner: o.owner, Resolved: resolved, Adopted: out.adopted}
+	if o.place != nil {
+		if out.place, err = o.place(ctx, out.record, o.adopting); err != nil {
+			return out, err
+		}
+		inputs.Home = out.place.mark()
+	}
+	out.model, err = o.build(o.offline.Manifest, inputs)
 	out.problems, _ = errors.AsType[manifest.Problems](err)
 	out.survey, err = tasks.NewSurvey(out.model.Set, snapshot, lo.FromPtr(out.record).Parts)
 	return out, err
@@ -94,6 +105,14 @@ func (o observer) observe(ctx context.Context) (out observedCluster, err error) 
 func (c observedCluster) fleet(ctx context.Context, clients *cloud.Clients, only []string, depth machines.Depth) (*machines.Fleet, error) {
 	fleet := machines.NewFleet(c.model, c.survey, only)
 	return fleet, fleet.ReadVersions(ctx, clients, depth)
+}
+
+// readUsers finds who stands on the cluster's resources and, before a deletion, what else uses them.
+func readUsers(ctx context.Context, clients *cloud.Clients, survey *tasks.Survey, fleet *machines.Fleet, deleting bool) ([]machines.User, error) {
+	if err := survey.Read(ctx, clients, slices.Concat(machines.Reads, lo.Ternary(deleting, survey.Desired.UserReads(), nil))); err != nil {
+		return nil, err
+	}
+	return machines.Users(survey, fleet), nil
 }
 
 // surveyOwned finds what an account holds of a cluster that is known only by name.

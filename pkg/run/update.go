@@ -20,7 +20,7 @@ import (
 // UpdateOptions shape an update on the direct target.
 type UpdateOptions struct {
 	plan.UpdateOptions
-	Yes, AllowTerminate bool
+	Yes, AllowTerminate, AllowDisrupt bool
 	// Save asks for the plan as a file.
 	Save bool
 	// Saved holds the run to an earlier plan, with its lookups and its options.
@@ -41,9 +41,7 @@ func (e Env) Update(ctx context.Context, cluster *manifest.Cluster, options Upda
 		options.Groups, options.Prune = saved.Groups, saved.Prune
 	}
 	j.plan = func(ctx context.Context) (plannedRun, error) { return j.planManifest(ctx, o, options.UpdateOptions) }
-	if !options.AllowTerminate {
-		j.consent = (*plan.Plan).Consent
-	}
+	j.consent = plan.Consent{AllowTerminate: options.AllowTerminate, AllowDisrupt: options.AllowDisrupt}.Check
 	result, err := j.run(ctx, "update cluster", options.Yes)
 	if err == nil && options.Save {
 		pins, _ := o.resolve(ctx) // The plan has made them.
@@ -69,39 +67,49 @@ func (e Env) manifestJob(ctx context.Context, cluster *manifest.Cluster) (j *job
 	if err != nil {
 		return nil, o, err
 	}
-	if j, err = e.newJob(ctx, cluster.Name, cluster.Region); err != nil {
+	if j, err = e.For(cluster).newJob(ctx, cluster.Name, cluster.Region); err != nil {
 		return nil, o, err
 	}
 	o = e.lookingUp(ctx, j.clients, offline)
-	o.record = j.loadRecord
+	o.record, o.place = j.loadRecord, j.place
 	return j, o, nil
 }
 
-// planManifest is the path from a manifest to a plan: read, Find, the rules for frozen fields, and CheckChanges.
+// planManifest is the path from a manifest to a plan: read, Find, the rules for frozen fields, who stands on what, and CheckChanges.
 func (j *job) planManifest(ctx context.Context, o observer, options plan.UpdateOptions) (r plannedRun, _ error) {
 	c, err := o.observe(ctx)
 	if err != nil {
 		return r, err
 	}
-	cluster, facts := c.model.Manifest, c.model.Manifest.Facts()
+	if err = c.place.checkMarks(c.survey, c.record, o.adopting); err == nil && !o.adopting {
+		err = j.checkRecorded(c.place, c.survey, c.record)
+	}
+	facts, stored := c.model.Manifest.Facts(), lo.FromPtr(c.record)
 	// What else would be refused follows from a frozen field, or is judged against the wrong place.
-	if err := cmp.Or(j.checkFrozen(ctx, c, facts), checkGroups(c, options.Groups)); err != nil {
+	if err := cmp.Or(j.checkFrozen(ctx, c, facts), err, checkGroups(c, options.Groups)); err != nil {
 		return r, err
 	}
 	fleet, err := c.fleet(ctx, j.clients, options.Groups, machines.Staleness)
+	standing := plan.Standing{Cohorts: stored.Cohorts}
+	if err == nil && !o.adopting && plan.NeedsStanding(c.survey) {
+		standing.Users, err = readUsers(ctx, j.clients, c.survey, fleet, options.Prune)
+	}
 	if err != nil {
 		return r, err
 	}
+	r.subject, r.stored = plan.Subject{Survey: c.survey, Machines: fleet}, c.record
 	if options.Hold = lo.FromPtr(j.approved).Kept; !o.adopting {
-		r.Plan = plan.Update(c.model, c.survey, fleet, options)
+		r.Plan, r.subject.Survey = plan.Update(c.model, c.survey, fleet, standing, options)
 	} else if r.Plan, err = plan.Adopt(c.model, c.survey, fleet); err != nil {
 		return r, err
+	} else {
+		// An adoption removes nothing, so all that was ours stays so.
+		r.Parts, r.Cohorts, r.CohortsBefore = slices.Concat(r.Parts, stored.Parts), stored.Cohorts, stored.Cohorts
 	}
-	r.subject, r.stored = plan.Subject{Survey: c.survey, Machines: fleet}, c.record
-	r.after = &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Parts: r.Parts, Adopted: c.adopted}
+	r.after = c.place.stamp(state.Record{Cluster: c.model.Cluster, Frozen: facts.Values(), Parts: r.Parts, Cohorts: r.Cohorts, Adopted: c.adopted})
 	// What is about to be made is recorded first, so that a run which is killed leaves nothing that is not known as ours.
 	r.before = new(*r.after)
-	r.before.Parts, r.before.Unfinished = slices.Concat(lo.FromPtr(c.record).Parts, r.Parts), j.planID
+	r.before.Parts, r.before.Cohorts, r.before.Unfinished = slices.Concat(stored.Parts, r.Parts), r.CohortsBefore, j.planID
 	return r, append(c.problems, c.model.Locate(r.Refusals)...).Err()
 }
 

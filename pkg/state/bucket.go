@@ -64,7 +64,7 @@ func openBucket(ctx context.Context, name, region string, connect func(string) *
 	}
 	b := &bucket{name: name, owner: identity.Account, isDefault: name == "", connect: connect}
 	if b.isDefault {
-		b.name = "upup-" + b.owner
+		b.name = defaultBucket(b.owner)
 	}
 	b.clients.Store(clients)
 	return b, nil

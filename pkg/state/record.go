@@ -20,11 +20,16 @@ const formatVersion = 2
 type Record struct {
 	Version int    `json:"version"`
 	Cluster string `json:"cluster,omitempty"`
+	Account string `json:"account,omitempty"`
 	Region  string `json:"region,omitempty"`
+	// Home is where the account says that this record is.
+	Home string `json:"home,omitempty"`
 	// Frozen holds the manifest values that may not change, by key.
 	Frozen map[string]string `json:"frozen,omitempty"`
 	// Parts lists the untaggable things that upup made: rules, policies, attachments and hooks.
 	Parts []engine.OwnedPart `json:"parts,omitempty"`
+	// Cohorts says for which machines things stay that have left the manifest.
+	Cohorts []engine.Cohort `json:"cohorts,omitempty"`
 	// Adopted lists the resources taken over from kops.
 	Adopted []engine.Key `json:"adopted,omitempty"`
 	// Sticky lists the arguments in Terraform's output that the provider cannot take back.

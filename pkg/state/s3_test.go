@@ -18,9 +18,9 @@ import (
 )
 
 var (
-	defaultBucket = new("upup-" + sandbox.AccountID)
-	lockKey       = new("c.example.com.lock")
-	errDenied     = &smithy.GenericAPIError{Code: "AccessDenied"}
+	ownBucket = new("upup-" + sandbox.AccountID)
+	lockKey   = new("c.example.com.lock")
+	errDenied = &smithy.GenericAPIError{Code: "AccessDenied"}
 )
 
 func inBubble(t *testing.T, test func(t *testing.T, account *sandbox.Account, s Store)) {
@@ -59,7 +59,7 @@ func TestCallsOfAnOrdinaryRun(t *testing.T) {
 		})
 		must(s.Load(ctx))
 		wantCalls(t, account, map[string]int{"sts:GetCallerIdentity": 1, "s3:GetObject": 1})
-		if !strings.Contains(s.Pending(), *defaultBucket) {
+		if !strings.Contains(s.Pending(), *ownBucket) {
 			t.Errorf("Pending is %q", s.Pending())
 		}
 		check(lockError(s))
@@ -93,8 +93,8 @@ func TestBucketIsFinishedByTheNextRun(t *testing.T) {
 			account.Intercept(nil)
 			check(lockError(openIn(account, "", "us-east-1")))
 			client := s3.NewFromConfig(account.Config())
-			block := must(client.GetPublicAccessBlock(ctx, &s3.GetPublicAccessBlockInput{Bucket: defaultBucket})).PublicAccessBlockConfiguration
-			versioning := must(client.GetBucketVersioning(ctx, &s3.GetBucketVersioningInput{Bucket: defaultBucket})).Status
+			block := must(client.GetPublicAccessBlock(ctx, &s3.GetPublicAccessBlockInput{Bucket: ownBucket})).PublicAccessBlockConfiguration
+			versioning := must(client.GetBucketVersioning(ctx, &s3.GetBucketVersioningInput{Bucket: ownBucket})).Status
 			if !*block.BlockPublicAcls || !*block.BlockPublicPolicy || versioning != "Enabled" {
 				t.Errorf("after refusing write %d: %+v, versioning %q", stopAt, block, versioning)
 			}
@@ -251,7 +251,7 @@ func TestRemovedLockIsNoticed(t *testing.T) {
 	inBubble(t, func(t *testing.T, account *sandbox.Account, s Store) {
 		held, release := lock(s)
 		defer func() { check(release()) }()
-		must(s3.NewFromConfig(account.Config()).DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: defaultBucket, Key: lockKey}))
+		must(s3.NewFromConfig(account.Config()).DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: ownBucket, Key: lockKey}))
 		time.Sleep(renewEvery + time.Second)
 		if cause := context.Cause(held); !errors.Is(cause, ErrLockLost) {
 			t.Errorf("got %v", cause)
@@ -262,7 +262,7 @@ func TestRemovedLockIsNoticed(t *testing.T) {
 func TestUnreadableLockLapses(t *testing.T) {
 	inBubble(t, func(t *testing.T, account *sandbox.Account, s Store) {
 		check(lockError(s))
-		must(s3.NewFromConfig(account.Config()).PutObject(ctx, &s3.PutObjectInput{Bucket: defaultBucket, Key: lockKey, Body: strings.NewReader("?")}))
+		must(s3.NewFromConfig(account.Config()).PutObject(ctx, &s3.PutObjectInput{Bucket: ownBucket, Key: lockKey, Body: strings.NewReader("?")}))
 		if _, ok := errors.AsType[*HeldError](lockError(s)); !ok {
 			t.Error("the lock was taken at once")
 		}

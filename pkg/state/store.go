@@ -2,10 +2,14 @@
 package state
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/upup/upup/pkg/cloud"
@@ -80,3 +84,23 @@ const (
 	lockSuffix    = ".lock"
 	historySuffix = ".history"
 )
+
+var notInTag = regexp.MustCompile(`[^A-Za-z0-9_.:/=+@-]`)
+
+// Home spells a location one way, and so that a tag can hold it.
+func Home(location, account string) string {
+	home := filepath.ToSlash(filepath.Clean(location))
+	if address, inS3 := strings.CutPrefix(cmp.Or(location, "s3://"+defaultBucket(account)), "s3://"); inS3 {
+		home = "s3://" + strings.Trim(address, "/")
+	}
+	if plain := notInTag.ReplaceAllString(home, "_"); plain != home || len(home) > 200 {
+		sum := sha256.Sum256([]byte(home))
+		return fmt.Sprintf("%.200s@%x", plain, sum[:4])
+	}
+	return home
+}
+
+// IsFolder reports whether a Home is a folder's.
+func IsFolder(home string) bool { return home != "" && !strings.HasPrefix(home, "s3://") }
+
+func defaultBucket(account string) string { return "upup-" + account }

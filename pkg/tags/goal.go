@@ -1,10 +1,12 @@
 package tags
 
+import "github.com/samber/lo"
+
 // A Goal says what a command makes of live tags. The zero Goal gives each resource the manifest's.
 type Goal struct {
 	// KeepOwner leaves each ledger's owner as it is.
 	KeepOwner bool
-	// LedgerOnly writes the direct target's ledger, and no other tag.
+	// LedgerOnly writes the direct target's ledger and where its record is, and no other tag.
 	LedgerOnly bool
 	// Drop lists keys to remove although no ledger lists them.
 	Drop []string
@@ -24,6 +26,6 @@ func (g Goal) For(desired Set, owner Owner) Wanted {
 		}
 		// Whatever an earlier ledger lists stays listed, so that an update can still remove it.
 		listed := live.Listed()
-		return Merge(listed, Set{LedgerKey: Merge(listed, desired).WithLedger(Direct)[LedgerKey]})
+		return Merge(listed, lo.PickByKeys(desired, []string{HomeKey}), Set{LedgerKey: Merge(listed, desired).WithLedger(Direct)[LedgerKey]})
 	}
 }

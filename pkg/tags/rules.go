@@ -35,7 +35,7 @@ func IsReserved(text string) bool { return len(text) >= 4 && strings.EqualFold(t
 func IsSystem(key string) bool {
 	prefixes := []string{"kubernetes.io/cluster/", "k8s.io/role/", "k8s.io/etcd/", "sigs.k8s.io/cluster-api-provider-aws/"}
 	return IsReserved(key) ||
-		slices.Contains([]string{LedgerKey, NameKey, ClusterKey, GroupKey, "MachineName", "kubernetes.io/kops/role"}, key) ||
+		slices.Contains([]string{LedgerKey, HomeKey, NameKey, ClusterKey, GroupKey, "MachineName", "kubernetes.io/kops/role"}, key) ||
 		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 

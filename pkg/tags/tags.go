@@ -18,6 +18,8 @@ const (
 	NameKey    = "Name"
 	ClusterKey = "KubernetesCluster"
 	GroupKey   = "kops.k8s.io/instancegroup"
+	// HomeKey says where a cluster's record is. No ledger lists it, so that only the direct target's update changes it.
+	HomeKey = "upup/state"
 	// Owned is the value of OwnershipKey on a resource that belongs to the cluster.
 	Owned = "owned"
 )
@@ -83,7 +85,7 @@ func hash(key string) string {
 func (s Set) WithLedger(owner Owner) Set {
 	hashes := make([]string, 0, len(s))
 	for key := range s {
-		if key != LedgerKey {
+		if key != LedgerKey && key != HomeKey {
 			hashes = append(hashes, hash(key))
 		}
 	}

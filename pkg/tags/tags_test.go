@@ -41,7 +41,7 @@ func FuzzLedger(f *testing.F) {
 	f.Fuzz(func(t *testing.T, ledger, theirs, ours string) {
 		live, desired := Set{theirs: "x", LedgerKey: ledger}, Set{ours: "y"}.WithLedger(Direct)
 		result := Compare(live, desired, nil).Apply(live)
-		if !Compare(result, desired, nil).IsEmpty() || result.Owner() != Direct || ours != LedgerKey && !result.Lists(ours) {
+		if !Compare(result, desired, nil).IsEmpty() || result.Owner() != Direct || ours != LedgerKey && ours != HomeKey && !result.Lists(ours) {
 			t.Errorf("%q does not converge: %q", live, result)
 		}
 		if _, stays := result[theirs]; !stays && !live.Lists(theirs) {

@@ -1,7 +1,9 @@
 package tasks
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"regexp"
 
 	"github.com/upup/upup/internal/lists"
@@ -19,6 +21,8 @@ type Kind struct {
 	Tagger *direct.Tagger
 	// Reads lists every source that Find and the Options look in.
 	Reads []Read
+	// UserReads lists those that the Users option looks in. They are read after the survey, and only before a deletion.
+	UserReads []Read
 	// Writes and Deletes list the IAM actions of RenderDirect and of Delete.
 	Writes, Deletes []string
 	// Outside, if set, has the ids of this kind that a manifest names checked before the first write.
@@ -43,6 +47,7 @@ type Kind struct {
 	TerraformTagBlocks bool
 
 	behaviour behaviour
+	revokes   bool
 }
 
 // Outside says how to tell that an id which the manifest names exists.
@@ -72,7 +77,7 @@ const (
 	Describes
 )
 
-// Options is the behaviour that a kind may add to the Task contract. No function but Tidy does I/O.
+// Options is the behaviour that a kind may add to the Task contract. Only Revoke and Tidy do I/O.
 type Options[T Resource] struct {
 	// Identities match a task to a live resource, best evidence first. Without it the name does.
 	Identities func(T) []string
@@ -91,8 +96,12 @@ type Options[T Resource] struct {
 	Takes func(T) []string
 	// Lingering lists what an earlier run has deleted, but whose network interfaces may still be there.
 	Lingering func(*Live) []string
-	// UserNamed reports whether the resource is there because the manifest named it, and was not derived.
-	UserNamed func(T) bool
+	// Users lists what would stop the deletion of a live resource or be broken by it, machines and interfaces aside.
+	Users func(live *Live, id string) []User
+	// Revoke, if set, removes the parts that an update drops. RenderDirect then leaves them, and they go after their replacements.
+	Revoke func(T, context.Context, *direct.Target, []engine.OwnedPart) error
+	// Remembered returns the task as a file target's record may hold it: without secrets.
+	Remembered func(T) T
 	// InWords describes a task in a plan, in place of its fields.
 	InWords func(T) string
 	// Tidy is called once at the end of a run, with the updates that were made.
@@ -103,6 +112,15 @@ type Options[T Resource] struct {
 	ImportParts func(T, *terraform.File, Found[T])
 }
 
+// A User is something that uses a resource. It is no obstacle if anything with one of the IDs is deleted too.
+type User struct {
+	Name string
+	IDs  []string
+}
+
+// RevokesParts reports whether the kind has the Revoke option.
+func (k *Kind) RevokesParts() bool { return k.revokes }
+
 // An Update is a task with the change that was made for it.
 type Update[T Resource] struct {
 	Desired T
@@ -111,7 +129,7 @@ type Update[T Resource] struct {
 
 // Define joins a kind to its type. It does not compile while the type lacks a part of the contract.
 func Define[T Task[T]](kind Kind, options Options[T]) *Kind {
-	kind.behaviour = typed[T]{options}
+	kind.behaviour, kind.revokes = typed[T]{options}, options.Revoke != nil
 	return &kind
 }
 
@@ -131,6 +149,10 @@ type behaviour interface {
 	remove(context.Context, *direct.Target, *Match) error
 	tidy(context.Context, *direct.Target, []*Match, *Live) error
 	lingering(*Live) []string
+	users(*Live, string) []User
+	revoke(context.Context, *direct.Target, *Match) error
+	encode(Resource) ([]byte, error)
+	decode([]byte) (Resource, error)
 	importParts(*terraform.File, *Match)
 }
 
@@ -141,7 +163,6 @@ type Traits struct {
 	Parts      []engine.OwnedPart
 	Running    int
 	Takes      []string
-	UserNamed  bool
 	InWords    string
 	Address    terraform.Address
 }
@@ -163,7 +184,7 @@ func (k typed[T]) traits(r Resource) Traits {
 	task := r.(T)
 	t := Traits{
 		ask(k.Identities, task), ask(k.Parent, task), ask(k.Parts, task), ask(k.Running, task),
-		ask(k.Takes, task), ask(k.UserNamed, task), ask(k.InWords, task), ask(k.Address, task),
+		ask(k.Takes, task), ask(k.InWords, task), ask(k.Address, task),
 	}
 	if t.Identities == nil {
 		t.Identities = []string{r.Common().Name}
@@ -183,8 +204,9 @@ func (typed[T]) change(m *Match, live *Live) Change[T] {
 
 func (k typed[T]) compare(m *Match, live *Live) {
 	var before engine.Fields
+	m.Terminates = 0
 	if m.Actual != nil {
-		if k.Normalize != nil {
+		if k.Normalize != nil && !m.Left {
 			m.Desired, m.Actual = k.Normalize(m.Desired.(T), m.Actual.(T), live)
 		}
 		before = m.Actual.Fields()
@@ -193,7 +215,7 @@ func (k typed[T]) compare(m *Match, live *Live) {
 	if m.Pending {
 		m.Fields = append(m.Fields, engine.FieldChange{Path: "state", Old: new("pending"), New: new("available"), Transient: true})
 	}
-	if m.Actual != nil && k.Terminates != nil {
+	if m.Actual != nil && k.Terminates != nil && len(m.Fields) > 0 {
 		m.Terminates = k.Terminates(m.Desired.(T), k.change(m, live))
 	}
 }
@@ -215,6 +237,32 @@ func (k typed[T]) tidy(ctx context.Context, t *direct.Target, updated []*Match, 
 		return nil
 	}
 	return k.Tidy(ctx, t, lists.Map(updated, func(m *Match) Update[T] { return Update[T]{m.Desired.(T), k.change(m, live)} }))
+}
+
+func (k typed[T]) users(live *Live, id string) []User {
+	if k.Users == nil {
+		return nil
+	}
+	return k.Users(live, id)
+}
+
+func (k typed[T]) revoke(ctx context.Context, t *direct.Target, m *Match) error {
+	return k.Revoke(m.Actual.(T), ctx, t, m.LostParts())
+}
+
+func (k typed[T]) encode(r Resource) ([]byte, error) {
+	if k.Remembered != nil {
+		r = k.Remembered(r.(T))
+	}
+	return json.Marshal(r)
+}
+
+func (typed[T]) decode(data []byte) (Resource, error) {
+	var task T
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&task)
+	return task, err
 }
 
 func (k typed[T]) lingering(live *Live) []string { return ask(k.Lingering, live) }

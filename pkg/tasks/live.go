@@ -18,15 +18,22 @@ type Live struct {
 	engine.Names
 	Cluster string
 	Desired *Set
+	// Output is set where what is live is taken from that file target's last output. Every source is then empty.
+	Output tags.Owner
 
+	// find is the kind's own, unless Output is set.
+	find    func(*Kind) []Found[Resource]
 	owned   map[engine.OwnedPart]bool
 	matches map[engine.Key]*Match
 	// byKind has an entry for each kind whose matching has begun.
 	byKind map[string][]*Match
 }
 
-// InCluster reports whether tags tie a resource to the cluster, whoever manages it.
-func (l *Live) InCluster(set tags.Set) bool { return set[tags.OwnershipKey(l.Cluster)] == tags.Owned }
+// InCluster reports whether tags tie a resource to the cluster, whoever manages it. One
+// that we own is still known when someone has taken the ownership tag off.
+func (l *Live) InCluster(set tags.Set) bool {
+	return set[tags.OwnershipKey(l.Cluster)] == tags.Owned || set[tags.ClusterKey] == l.Cluster && set.Owner() == tags.Direct
+}
 
 // Match returns the match for a key, or nil.
 func (l *Live) Match(key engine.Key) *Match {
@@ -53,6 +60,9 @@ func (l *Live) RefAmong(id string, kinds ...*Kind) engine.Ref {
 	}
 	return l.Ref(id)
 }
+
+// IDOf returns the id of the live resource that ref names, or "".
+func (l *Live) IDOf(ref engine.Ref) string { return cmp.Or(ref.ID, lo.FromPtr(l.Match(ref.Key)).ID) }
 
 // Attr returns an attribute of the live resource behind a task, or "" if it has none or the plan changes it.
 func (l *Live) Attr(ref engine.Ref, attr engine.Attr) string {
@@ -82,7 +92,7 @@ func (l *Live) matchKind(name string) []*Match {
 		return nil
 	}
 	l.byKind[name] = nil
-	desired, live := l.Desired.byKind[kind], kind.behaviour.find(l)
+	desired, live := l.Desired.byKind[kind], l.find(kind)
 	slices.SortStableFunc(live, func(a, b Found[Resource]) int { return cmp.Compare(a.Actual.Common().Name, b.Actual.Common().Name) })
 	identities := func(r Resource) []string { return TraitsOf(r).Identities }
 	pairs := engine.Pair(lists.Map(desired, identities), lists.Map(live, func(f Found[Resource]) []string { return identities(f.Actual) }))
@@ -99,7 +109,7 @@ func (l *Live) matchKind(name string) []*Match {
 		if paired[j] {
 			continue
 		}
-		m := &Match{Kind: kind, Key: KeyOf(leftover.Actual)}
+		m := &Match{Kind: kind, Key: KeyOf(leftover.Actual), Left: true}
 		if l.matches[m.Key] != nil {
 			m.Key.Name += " (" + leftover.ID + ")"
 		}
@@ -119,9 +129,11 @@ func (l *Live) describe(m *Match, found Found[Resource]) {
 	inParent := m.Parent != nil && m.Parent.InCluster()
 	inCluster, owned := l.InCluster(live) || inParent, m.Ownership == engine.Owned
 	switch {
+	case l.Output != "":
+		owned = true
+	case m.Ownership == engine.Unmanaged:
 	case m.Kind.Tagger != nil:
-		// Group "a" of cluster "b.c" and group "a.b" of cluster "c" have one name.
-		owned = live.Owner() == tags.Direct && (inCluster || live[tags.ClusterKey] == l.Cluster)
+		owned = live.Owner() == tags.Direct && inCluster
 	case inParent:
 		owned = m.Parent.IsOwned() && (owned || slices.ContainsFunc(traits.Parts, func(p engine.OwnedPart) bool { return l.owned[p] }))
 	}

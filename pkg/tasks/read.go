@@ -45,6 +45,9 @@ func (s *Source[T]) Await(r *Reader) (T, error) {
 
 // In returns what was read. The source must be among some kind's Reads.
 func (s *Source[T]) In(seen Seen) T {
+	if seen.snapshot() == nil { // A file target sees no account.
+		return lo.Empty[T]()
+	}
 	result, ok := seen.snapshot().results.Load(s)
 	if !ok {
 		panic(fmt.Sprintf("the source with the actions %v is in no kind's Reads", s.Actions))
@@ -76,6 +79,8 @@ type Reader struct {
 	*cloud.Clients
 	*Snapshot
 	Query
+	// Survey is set for the reads that come after it.
+	Survey  *Survey
 	ctx     context.Context
 	outside []engine.Field
 	parts   []engine.OwnedPart
@@ -83,17 +88,25 @@ type Reader struct {
 
 // Take makes every kind's reads, side by side.
 func Take(ctx context.Context, clients *cloud.Clients, query Query) (*Snapshot, error) {
-	r := &Reader{clients, &Snapshot{}, query, ctx, query.Desired.outside(), query.Desired.Parts()}
-	var reads []func() error
-	for _, kind := range query.Desired.kinds {
-		for _, source := range kind.Reads {
-			reads = append(reads, func() error { return source.wait(r) })
-		}
+	r := &Reader{clients, &Snapshot{}, query, nil, ctx, query.Desired.outside(), query.Desired.Parts()}
+	return r.Snapshot, r.read(lo.FlatMap(query.Desired.kinds, func(k *Kind, _ int) []Read { return k.Reads }))
+}
+
+// Read adds to the snapshot some sources that depend on the survey.
+func (s *Survey) Read(ctx context.Context, clients *cloud.Clients, sources []Read) error {
+	return (&Reader{Clients: clients, Snapshot: s.Snapshot, Query: Query{Desired: s.Desired}, Survey: s, ctx: ctx}).read(sources)
+}
+
+// UserReads lists the sources that Blockers needs.
+func (s *Set) UserReads() []Read {
+	return lo.FlatMap(s.kinds, func(k *Kind, _ int) []Read { return k.UserReads })
+}
+
+func (r *Reader) read(sources []Read) error {
+	if err := cloud.Together(lists.Map(sources, func(source Read) func() error { return func() error { return source.wait(r) } })...); err != nil {
+		return fmt.Errorf("reading the account: %w", err)
 	}
-	if err := cloud.Together(reads...); err != nil {
-		return nil, fmt.Errorf("reading the account: %w", err)
-	}
-	return r.Snapshot, nil
+	return nil
 }
 
 // Names lists the names by which to look for a kind: its tasks', those that it is expected

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/samber/lo"
@@ -31,6 +32,8 @@ type Match struct {
 	Key  engine.Key
 	// Desired is nil for a resource that the manifest lacks, and Actual for one that the account lacks.
 	Desired, Actual Resource
+	// Left is set for a resource that the manifest lacks. It has a Desired only where it stays and is amended.
+	Left bool
 	Facts
 	// Parent is the resource that this one is a part of, if that was found.
 	Parent *Match
@@ -45,14 +48,18 @@ type Match struct {
 // NewSurvey runs Find for every kind, and compares each task after those that it refers to. It does no I/O.
 // recorded is the record's list of untaggable things that are ours.
 func NewSurvey(desired *Set, snapshot *Snapshot, recorded []engine.OwnedPart) (*Survey, error) {
+	live := &Live{Snapshot: snapshot, Desired: desired}
+	live.find = func(kind *Kind) []Found[Resource] { return kind.behaviour.find(live) }
+	return live.survey(recorded)
+}
+
+func (l *Live) survey(recorded []engine.OwnedPart) (*Survey, error) {
+	desired, s := l.Desired, &Survey{Live: l}
 	ordered, err := desired.Ordered()
 	if err != nil {
 		return nil, err
 	}
-	s := &Survey{Live: &Live{
-		Snapshot: snapshot, Names: engine.Names{}, Cluster: desired.Cluster, Desired: desired,
-		owned: map[engine.OwnedPart]bool{}, matches: map[engine.Key]*Match{}, byKind: map[string][]*Match{},
-	}}
+	l.Cluster, l.Names, l.owned, l.matches, l.byKind = desired.Cluster, engine.Names{}, map[engine.OwnedPart]bool{}, map[engine.Key]*Match{}, map[string][]*Match{}
 	for _, part := range slices.Concat(recorded, desired.Parts()) {
 		s.owned[part] = true
 	}
@@ -69,6 +76,44 @@ func NewSurvey(desired *Set, snapshot *Snapshot, recorded []engine.OwnedPart) (*
 		task.Kind().behaviour.compare(s.matches[KeyOf(task)], s.Live)
 	}
 	return s, nil
+}
+
+// With returns a copy in which some matches have other desired tasks. Those must not change what others refer to.
+func (s *Survey) With(amended map[engine.Key]Resource) *Survey {
+	if len(amended) == 0 {
+		return s
+	}
+	copied, live := *s, *s.Live
+	copied.Live, copied.Matches, live.matches, live.byKind = &live, slices.Clone(s.Matches), maps.Clone(s.matches), maps.Clone(s.byKind)
+	for i, m := range s.Matches {
+		if task := amended[m.Key]; task != nil {
+			m = new(*m)
+			m.Desired, copied.Matches[i], live.matches[m.Key] = task, m, m
+			m.Kind.behaviour.compare(m, &live)
+		}
+	}
+	maps.Copy(live.byKind, lo.GroupBy(copied.Matches, func(m *Match) string { return m.Kind.Name }))
+	return &copied
+}
+
+// Blockers names what uses a live resource and is not going too. It needs the UserReads.
+func (s *Survey) Blockers(m *Match, going map[string]struct{}) []string {
+	return lists.Distinct(lo.FilterMap(m.Kind.behaviour.users(s.Live, m.ID), func(u User, _ int) (string, bool) {
+		return u.Name, !slices.ContainsFunc(u.IDs, func(id string) bool { return lo.HasKey(going, id) })
+	}))
+}
+
+// LostParts lists the parts that an update drops, of a kind that revokes them in a step of its own.
+func (m *Match) LostParts() []engine.OwnedPart {
+	if !m.Kind.revokes || m.Actual == nil || m.Desired == nil {
+		return nil
+	}
+	return lo.Without(TraitsOf(m.Actual).Parts, TraitsOf(m.Desired).Parts...)
+}
+
+// Revoke removes the LostParts.
+func (m *Match) Revoke(ctx context.Context, t *direct.Target) error {
+	return m.Kind.behaviour.revoke(ctx, t, m)
 }
 
 // IsNamed reports whether the manifest refers to a resource by its id.
@@ -114,10 +159,11 @@ func (s *Survey) Check(m *Match) []*engine.Refusal {
 				lo.FromPtrOr(f.Old, "none"), lo.FromPtrOr(f.New, "none"))))
 		}
 	}
-	if m.NeedsWrite() {
+	// A file target cannot see what a new resource would meet.
+	if m.NeedsWrite() && (s.Output == "" || m.Actual != nil) {
 		for _, field := range m.Desired.Fields() {
 			for _, id := range field.OutsideIDs() {
-				if s.isMissing(id) {
+				if s.Output == "" && !m.Left && s.isMissing(id) {
 					errs = append(errs, engine.Refuse(field.Path, fmt.Sprintf("names %s, which this account and region do not have: correct the id", id)))
 				}
 			}

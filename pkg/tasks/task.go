@@ -41,10 +41,12 @@ type Task[T Resource] interface {
 type Meta struct {
 	Name string
 	// Group is the instance group that the task belongs to, if any.
-	Group string
-	Tags  tags.Set
+	Group string   `json:",omitempty"`
+	Tags  tags.Set `json:",omitempty"`
 	// After lists tasks that must be ready first, though this one does not refer to them.
-	After []engine.Ref
+	After []engine.Ref `json:",omitempty"`
+	// Succeeds names what this task takes over from. While that is an orphan, this one is not created.
+	Succeeds engine.Ref `json:",omitzero"`
 }
 
 // Common returns m.
@@ -79,7 +81,8 @@ type Facts struct {
 	Attrs           engine.Attrs
 	// Pending is set while AWS is still making the resource, and Deleting while it is removing it.
 	Pending, Deleting bool
-	// Ownership is the survey's to work out. Find sets it only for an untaggable resource that says by itself that it is ours.
+	// Ownership is the survey's to work out. Find sets Owned only for an untaggable resource that says by
+	// itself that it is ours, and Unmanaged only for a resource whose tags it knows to be copies.
 	Ownership engine.Ownership
 }
 

@@ -114,7 +114,7 @@ func (AutoscalingGroup) Find(live *tasks.Live) []tasks.Found[AutoscalingGroup] {
 			Meta:    tasks.Meta{Name: *group.AutoScalingGroupName, Group: set[tags.GroupKey], Tags: set},
 			Mixed:   new(MixedInstancePolicy).Find(live, group.MixedInstancesPolicy),
 			MinSize: lo.FromPtr(group.MinSize), MaxSize: lo.FromPtr(group.MaxSize),
-			Subnets:          tasks.Refs[ec2.Subnet](live, strings.FieldsFunc(lo.FromPtr(group.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })),
+			Subnets:          tasks.Refs[ec2.Subnet](live, SubnetIDs(group)),
 			Metrics:          lists.Map(group.EnabledMetrics, func(m asgtypes.EnabledMetric) string { return *m.Metric }),
 			SuspendProcesses: lists.Map(group.SuspendedProcesses, func(p asgtypes.SuspendedProcess) string { return *p.ProcessName }),
 			Protected:        lo.FromPtr(group.NewInstancesProtectedFromScaleIn), CapacityRebalance: lo.FromPtr(group.CapacityRebalance),

@@ -96,3 +96,21 @@ func Launched(ctx context.Context, c cloud.Connected, cluster string, since task
 	})
 	return lo.Without(staying, membersOf(Groups.In(since))...), err
 }
+
+// AllGroups holds every group in the region, without its members. It is read after the survey, and only when needed.
+var AllGroups = &tasks.Source[[]asgtypes.AutoScalingGroup]{
+	Actions: service.Actions("DescribeAutoScalingGroups"),
+	Read: func(ctx context.Context, r *tasks.Reader) ([]asgtypes.AutoScalingGroup, error) {
+		return ListGroups(ctx, r, &autoscaling.DescribeAutoScalingGroupsInput{IncludeInstances: new(false)})
+	},
+}
+
+// SubnetIDs lists a live group's subnets.
+func SubnetIDs(group asgtypes.AutoScalingGroup) []string {
+	return strings.FieldsFunc(lo.FromPtr(group.VPCZoneIdentifier), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// TemplateIDs lists the templates that a live group launches from.
+func TemplateIDs(group asgtypes.AutoScalingGroup) []string {
+	return lists.Map(templatesOf(group), func(s *asgtypes.LaunchTemplateSpecification) string { return lo.FromPtr(s.LaunchTemplateId) })
+}

@@ -35,7 +35,16 @@ var listDHCPOptions lister[ec2types.DhcpOptions] = func(ctx context.Context, c c
 	return cloud.All(ctx, pages, func(page *ec2.DescribeDhcpOptionsOutput) []ec2types.DhcpOptions { return page.DhcpOptions })
 }
 
-var dhcpOptions = &tasks.Source[[]ec2types.DhcpOptions]{Actions: service.Actions("DescribeDhcpOptions"), Read: listDHCPOptions.owned}
+var dhcpOptions = &tasks.Source[[]ec2types.DhcpOptions]{
+	Actions: service.Actions("DescribeDhcpOptions"),
+	Read: func(ctx context.Context, r *tasks.Reader) ([]ec2types.DhcpOptions, error) {
+		found, err := listDHCPOptions.owned(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		return listDHCPOptions.recovered(ctx, r, found, tasks.Names[DHCPOptions](r), func(x ec2types.DhcpOptions) (*string, []ec2types.Tag) { return x.DhcpOptionsId, x.Tags })
+	},
+}
 
 func (DHCPOptions) Kind() *tasks.Kind { return dhcpOptionsKind }
 

@@ -11,6 +11,7 @@ import (
 	cfnec2 "github.com/awslabs/goformation/v7/cloudformation/ec2"
 	"github.com/samber/lo"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/tags"
@@ -49,14 +50,58 @@ type EBSVolume struct {
 var ebsVolumeKind = tasks.Define(tasks.Kind{
 	Name: "EBSVolume", Service: service, Terraform: "aws_ebs_volume", Tagger: Tagger, Leaving: engine.Kept,
 	Writes: service.Actions("CreateVolume ModifyVolume"), Deletes: service.Actions("DeleteVolume"),
-	Reads: []tasks.Read{TaggedMachines},
+	Reads: []tasks.Read{TaggedMachines, volumes},
 }, tasks.Options[EBSVolume]{
+	Users:      volumeUsers,
 	Identities: EBSVolume.identities, Normalize: EBSVolume.normalize,
 })
 
 var listVolumes lister[ec2types.Volume] = func(ctx context.Context, c cloud.Connected, filters ...ec2types.Filter) ([]ec2types.Volume, error) {
 	pages := ec2.NewDescribeVolumesPaginator(Client(c), &ec2.DescribeVolumesInput{Filters: filters, MaxResults: pageSize})
 	return cloud.All(ctx, pages, func(page *ec2.DescribeVolumesOutput) []ec2types.Volume { return page.Volumes })
+}
+
+type liveVolumes struct {
+	list []ec2types.Volume
+	// imageSnapshots holds those of the volumes' snapshots that an image is made of.
+	imageSnapshots map[string]struct{}
+}
+
+// volumes holds the cluster's volumes that do not go with a machine.
+var volumes = &tasks.Source[liveVolumes]{
+	Actions: service.Actions("DescribeVolumes DescribeImages"),
+	Read: func(ctx context.Context, r *tasks.Reader) (found liveVolumes, err error) {
+		tagged, err := TaggedMachines.Await(r)
+		if err == nil {
+			found.list, err = listVolumes.recovered(ctx, r, tagged.Volumes, tasks.Names[EBSVolume](r), func(v ec2types.Volume) (*string, []ec2types.Tag) { return v.VolumeId, v.Tags })
+		}
+		if err != nil {
+			return found, err
+		}
+		found.list = lo.Reject(found.list, func(v ec2types.Volume, _ int) bool {
+			return slices.ContainsFunc(v.Attachments, func(a ec2types.VolumeAttachment) bool { return lo.FromPtr(a.DeleteOnTermination) }) ||
+				v.State == ec2types.VolumeStateDeleting || v.State == ec2types.VolumeStateDeleted
+		})
+		if len(r.Desired.All()) > 0 { // Only a deletion needs to tell a machine's old root from a restored copy.
+			return found, nil
+		}
+		snapshots := lists.Map(found.list, func(v ec2types.Volume) string { return lo.FromPtr(v.SnapshotId) })
+		images, err := lister[ec2types.Image](listImages).where(ctx, r, "block-device-mapping.snapshot-id", snapshots)
+		found.imageSnapshots = lo.Keyify(lo.FlatMap(images, func(image ec2types.Image, _ int) []string {
+			return lists.Map(image.BlockDeviceMappings, func(m ec2types.BlockDeviceMapping) string { return lo.FromPtr(lo.FromPtr(m.Ebs).SnapshotId) })
+		}))
+		return found, err
+	},
+}
+
+func volumeUsers(live *tasks.Live, id string) []tasks.User {
+	volume, _ := lo.Find(volumes.In(live).list, func(v ec2types.Volume) bool { return *v.VolumeId == id })
+	return lists.Map(volume.Attachments, func(a ec2types.VolumeAttachment) tasks.User {
+		instance := lo.FromPtr(a.InstanceId)
+		// A warm machine is not among its group's members, but has its group's name.
+		owner, _ := lo.Find(TaggedMachines.In(live).Instances, func(i ec2types.Instance) bool { return *i.InstanceId == instance })
+		return tasks.User{Name: instance, IDs: []string{instance, TagSet(owner.Tags)[GroupNameTag]}}
+	})
 }
 
 func (EBSVolume) Kind() *tasks.Kind { return ebsVolumeKind }
@@ -80,12 +125,14 @@ func (v EBSVolume) identities() []string {
 	return []string{v.Name, ""}
 }
 
+// Find takes a volume that was restored from a snapshot for ours only as an etcd member's, and only once the original has gone.
 func (EBSVolume) Find(live *tasks.Live) []tasks.Found[EBSVolume] {
-	return tasks.Collect(TaggedMachines.In(live).Volumes, func(v ec2types.Volume) (tasks.Found[EBSVolume], bool) {
-		goesWithMachine := slices.ContainsFunc(v.Attachments, func(a ec2types.VolumeAttachment) bool { return lo.FromPtr(a.DeleteOnTermination) })
-		if goesWithMachine || v.State == ec2types.VolumeStateDeleting || v.State == ec2types.VolumeStateDeleted {
-			return tasks.Found[EBSVolume]{}, false
-		}
+	all := volumes.In(live)
+	isRestored := func(v ec2types.Volume) bool {
+		return lo.FromPtr(v.SnapshotId) != "" && !lo.HasKey(all.imageSnapshots, *v.SnapshotId)
+	}
+	originals := lo.Keyify(lo.FilterMap(all.list, func(v ec2types.Volume, _ int) (string, bool) { return TagSet(v.Tags)[tags.NameKey], !isRestored(v) }))
+	return tasks.Collect(all.list, func(v ec2types.Volume) (tasks.Found[EBSVolume], bool) {
 		meta, ok := tagged(live, v.VolumeId, v.Tags)
 		if meta.Group = meta.Tags[tags.GroupKey]; meta.Group != "" {
 			meta.Name += " (" + *v.VolumeId + ")"
@@ -97,7 +144,12 @@ func (EBSVolume) Find(live *tasks.Live) []tasks.Found[EBSVolume] {
 		if slices.Contains([]string{"gp3", "io1", "io2"}, disk.Type) {
 			disk.IOPS = lo.FromPtr(v.Iops)
 		}
-		return tasks.At(v.VolumeId, EBSVolume{meta, *v.AvailabilityZone, disk}), ok
+		f := tasks.At(v.VolumeId, EBSVolume{meta, *v.AvailabilityZone, disk})
+		if isRestored(v) && (lo.HasKey(originals, meta.Name) || !live.Desired.Has(tasks.RefTo[EBSVolume](meta.Name))) {
+			f.Ownership, f.Actual.Tags = engine.Unmanaged, lo.PickByKeys(meta.Tags, []string{tags.OwnershipKey(live.Cluster)})
+			f.Actual.Name = "copy of " + meta.Name
+		}
+		return f, ok
 	})
 }
 
@@ -149,7 +201,7 @@ func (v EBSVolume) RenderCloudFormation(t *cloudformation.Template) error {
 	return t.Add(&cfnec2.Volume{
 		AvailabilityZone: v.Zone, VolumeType: &v.Type, Size: cloudformation.Int(v.Size), Iops: lo.EmptyableToPtr(int(v.IOPS)), Throughput: lo.EmptyableToPtr(int(v.Throughput)),
 		Encrypted: lo.EmptyableToPtr(v.Encrypted), KmsKeyId: lo.EmptyableToPtr(v.KMSKey), Tags: cloudformation.Tags(v.Tags),
-		AWSCloudFormationDeletionPolicy: "Retain", AWSCloudFormationUpdateReplacePolicy: "Retain",
+		AWSCloudFormationDeletionPolicy: "RetainExceptOnCreate", AWSCloudFormationUpdateReplacePolicy: "Retain",
 	})
 }
 

@@ -27,8 +27,11 @@ type EgressOnlyGateway struct {
 var egressOnlyGatewayKind = tasks.Define(tasks.Kind{
 	Name: "EgressOnlyInternetGateway", Service: service, Terraform: "aws_egress_only_internet_gateway", Tagger: Tagger,
 	Writes: service.Actions("CreateEgressOnlyInternetGateway"), Deletes: service.Actions("DeleteEgressOnlyInternetGateway"),
-	Reads: []tasks.Read{egressOnlyGateways},
-}, tasks.Options[EgressOnlyGateway]{})
+	Reads:     []tasks.Read{egressOnlyGateways},
+	UserReads: []tasks.Read{wholeNetwork},
+}, tasks.Options[EgressOnlyGateway]{
+	Users: routeUsers,
+})
 
 // egressOnlyGateways holds them all: the call cannot filter by VPC, and a region has few.
 var egressOnlyGateways = &tasks.Source[[]ec2types.EgressOnlyInternetGateway]{

@@ -35,7 +35,11 @@ func allocationID(a ec2types.Address) *string { return a.AllocationId }
 var addresses = &tasks.Source[[]ec2types.Address]{
 	Actions: service.Actions("DescribeAddresses"),
 	Read: func(ctx context.Context, r *tasks.Reader) ([]ec2types.Address, error) {
-		return listAddresses.ownedAnd(ctx, r, "public-ip", lookedUp(r, SharedAddress), allocationID)
+		found, err := listAddresses.ownedAnd(ctx, r, "public-ip", lookedUp(r, SharedAddress), allocationID)
+		if err != nil {
+			return nil, err
+		}
+		return listAddresses.recovered(ctx, r, found, tasks.Names[ElasticIP](r), func(x ec2types.Address) (*string, []ec2types.Tag) { return x.AllocationId, x.Tags })
 	},
 }
 

@@ -31,7 +31,10 @@ var internetGatewayKind = tasks.Define(tasks.Kind{
 	Writes:      service.Actions("CreateInternetGateway AttachInternetGateway"),
 	Deletes:     service.Actions("DetachInternetGateway DeleteInternetGateway"),
 	Reads:       []tasks.Read{internetGateways},
-}, tasks.Options[InternetGateway]{})
+	UserReads:   []tasks.Read{wholeNetwork},
+}, tasks.Options[InternetGateway]{
+	Users: routeUsers,
+})
 
 var listInternetGateways lister[ec2types.InternetGateway] = func(ctx context.Context, c cloud.Connected, filters ...ec2types.Filter) ([]ec2types.InternetGateway, error) {
 	pages := ec2.NewDescribeInternetGatewaysPaginator(Client(c), &ec2.DescribeInternetGatewaysInput{Filters: filters, MaxResults: pageSize})
@@ -43,8 +46,12 @@ var listInternetGateways lister[ec2types.InternetGateway] = func(ctx context.Con
 var internetGateways = &tasks.Source[[]ec2types.InternetGateway]{
 	Actions: service.Actions("DescribeInternetGateways"),
 	Read: func(ctx context.Context, r *tasks.Reader) ([]ec2types.InternetGateway, error) {
-		return listInternetGateways.ownedAnd(ctx, r, "attachment.vpc-id", sharedVPCs(r),
+		found, err := listInternetGateways.ownedAnd(ctx, r, "attachment.vpc-id", sharedVPCs(r),
 			func(g ec2types.InternetGateway) *string { return g.InternetGatewayId })
+		if err != nil {
+			return nil, err
+		}
+		return listInternetGateways.recovered(ctx, r, found, tasks.Names[InternetGateway](r), func(x ec2types.InternetGateway) (*string, []ec2types.Tag) { return x.InternetGatewayId, x.Tags })
 	},
 }
 

@@ -34,6 +34,15 @@ func ownedBy(r *tasks.Reader) ec2types.Filter {
 // A lister lists one kind of resource.
 type lister[Item any] func(context.Context, cloud.Connected, ...ec2types.Filter) ([]Item, error)
 
+// recovered adds to the cluster's items those of the wanted names that have lost the ownership tag, and so would be made again.
+func (list lister[Item]) recovered(ctx context.Context, r *tasks.Reader, items []Item, wanted []string, about func(Item) (*string, []ec2types.Tag), also ...ec2types.Filter) ([]Item, error) {
+	if len(lists.Missing(wanted, items, func(item Item) *string { return new(TagSet(lo.T2(about(item)).B)[tags.NameKey]) })) == 0 {
+		return items, nil
+	}
+	more, err := list(ctx, r, append(also, Filter("tag:"+tags.ClusterKey, r.Desired.Cluster))...)
+	return lo.UniqBy(slices.Concat(items, more), func(item Item) string { return *lo.T2(about(item)).A }), err
+}
+
 // owned lists the items that carry the cluster's ownership tag.
 func (list lister[Item]) owned(ctx context.Context, r *tasks.Reader) ([]Item, error) {
 	return list(ctx, r, ownedBy(r))

@@ -26,9 +26,11 @@ type NATGateway struct {
 var natGatewayKind = tasks.Define(tasks.Kind{
 	Name: "NATGateway", Service: service, Terraform: "aws_nat_gateway", Tagger: Tagger,
 	Writes: service.Actions("CreateNatGateway"), Deletes: service.Actions("DeleteNatGateway"),
-	Reads:   []tasks.Read{natGateways, namedNATGateways},
-	Outside: outside("nat", namedNATGateways, func(n ec2types.NatGateway) *string { return n.NatGatewayId }),
+	Reads:     []tasks.Read{natGateways, namedNATGateways},
+	Outside:   outside("nat", namedNATGateways, func(n ec2types.NatGateway) *string { return n.NatGatewayId }),
+	UserReads: []tasks.Read{wholeNetwork},
 }, tasks.Options[NATGateway]{
+	Users:      routeUsers,
 	Identities: NATGateway.identities,
 })
 
@@ -40,7 +42,11 @@ var listNATGateways lister[ec2types.NatGateway] = func(ctx context.Context, c cl
 var natGateways = &tasks.Source[[]ec2types.NatGateway]{
 	Actions: service.Actions("DescribeNatGateways"),
 	Read: func(ctx context.Context, r *tasks.Reader) ([]ec2types.NatGateway, error) {
-		return listNATGateways(ctx, r, ownedBy(r), Filter("state", "pending", "available", "deleting"))
+		found, err := listNATGateways(ctx, r, ownedBy(r), Filter("state", "pending", "available", "deleting"))
+		if err != nil {
+			return nil, err
+		}
+		return listNATGateways.recovered(ctx, r, found, tasks.Names[NATGateway](r), func(x ec2types.NatGateway) (*string, []ec2types.Tag) { return x.NatGatewayId, x.Tags }, Filter("state", "pending", "available"))
 	},
 }
 

@@ -27,6 +27,8 @@ type Route struct {
 	// Via is the prefix of the target's id: igw, vgw, eigw, nat, tgw, pcx or i.
 	Via    string
 	Target engine.Ref
+
+	blackhole bool
 }
 
 var routeKind = tasks.Define(tasks.Kind{
@@ -57,18 +59,31 @@ func (r Route) parts() []engine.OwnedPart {
 func (Route) Find(live *tasks.Live) (list []tasks.Found[Route]) {
 	for _, table := range routeTables.In(live) {
 		list = append(list, tasks.Collect(table.Routes, func(r ec2types.Route) (tasks.Found[Route], bool) {
-			destination := lo.FromPtr(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock))
-			target := cmp.Or(lo.FromPtr(r.NatGatewayId), lo.FromPtr(r.EgressOnlyInternetGatewayId), lo.FromPtr(r.TransitGatewayId),
-				lo.FromPtr(r.VpcPeeringConnectionId), lo.FromPtr(r.InstanceId), lo.FromPtr(r.GatewayId), lo.FromPtr(r.NetworkInterfaceId))
+			destination, target := routeEnds(r)
 			via, _, _ := strings.Cut(target, "-")
 			ref := tasks.Ref[RouteTable](live, table.RouteTableId)
 			to := live.RefAmong(target, internetGatewayKind, egressOnlyGatewayKind, natGatewayKind, lookupKind)
-			f := tasks.At(new(*table.RouteTableId+"_"+destination), Route{tasks.Meta{Name: ref.String() + " to " + destination}, ref, destination, via, to})
+			f := tasks.At(new(routeID(table, destination)), Route{
+				Meta: tasks.Meta{Name: ref.String() + " to " + destination}, Table: ref, Destination: destination, Via: via, Target: to,
+				blackhole: r.State == ec2types.RouteStateBlackhole,
+			})
 			return f, destination != "" && target != "local" && r.Origin != ec2types.RouteOriginEnableVgwRoutePropagation
 		})...)
 	}
 	return list
 }
+
+func routeID(table ec2types.RouteTable, destination string) string {
+	return *table.RouteTableId + "_" + destination
+}
+
+func routeEnds(r ec2types.Route) (destination, target string) {
+	return lo.FromPtr(cmp.Or(r.DestinationCidrBlock, r.DestinationIpv6CidrBlock)), cmp.Or(lo.FromPtr(r.NatGatewayId), lo.FromPtr(r.EgressOnlyInternetGatewayId),
+		lo.FromPtr(r.TransitGatewayId), lo.FromPtr(r.VpcPeeringConnectionId), lo.FromPtr(r.InstanceId), lo.FromPtr(r.GatewayId), lo.FromPtr(r.NetworkInterfaceId))
+}
+
+// IsBlackhole reports whether a live route's target has gone.
+func (r Route) IsBlackhole() bool { return r.blackhole }
 
 func (Route) CheckChanges(tasks.Change[Route]) error { return nil }
 

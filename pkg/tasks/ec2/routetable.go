@@ -29,6 +29,7 @@ var routeTableKind = tasks.Define(tasks.Kind{
 	Writes: service.Actions("CreateRouteTable"), Deletes: service.Actions("DeleteRouteTable"),
 	Reads: []tasks.Read{routeTables},
 }, tasks.Options[RouteTable]{
+	Users:      tableUsers,
 	Identities: RouteTable.identities,
 })
 
@@ -37,7 +38,16 @@ var listRouteTables lister[ec2types.RouteTable] = func(ctx context.Context, c cl
 	return cloud.All(ctx, pages, func(page *ec2.DescribeRouteTablesOutput) []ec2types.RouteTable { return page.RouteTables })
 }
 
-var routeTables = &tasks.Source[[]ec2types.RouteTable]{Actions: service.Actions("DescribeRouteTables"), Read: listRouteTables.owned}
+var routeTables = &tasks.Source[[]ec2types.RouteTable]{
+	Actions: service.Actions("DescribeRouteTables"),
+	Read: func(ctx context.Context, r *tasks.Reader) ([]ec2types.RouteTable, error) {
+		found, err := listRouteTables.owned(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		return listRouteTables.recovered(ctx, r, found, tasks.Names[RouteTable](r), func(x ec2types.RouteTable) (*string, []ec2types.Tag) { return x.RouteTableId, x.Tags })
+	},
+}
 
 func (RouteTable) Kind() *tasks.Kind { return routeTableKind }
 

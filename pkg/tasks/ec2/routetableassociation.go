@@ -50,10 +50,14 @@ func (RouteTableAssociation) Find(live *tasks.Live) (list []tasks.Found[RouteTab
 			subnet := tasks.Ref[Subnet](live, a.SubnetId)
 			f := tasks.At(a.RouteTableAssociationId, RouteTableAssociation{tasks.Meta{Name: subnet.String()}, subnet, tasks.Ref[RouteTable](live, table.RouteTableId)})
 			f.ImportID = lo.FromPtr(a.SubnetId) + "/" + *table.RouteTableId
-			return f, a.SubnetId != nil && !strings.HasPrefix(string(lo.FromPtr(a.AssociationState).State), "disassociat")
+			return f, a.SubnetId != nil && isAssociated(a)
 		})...)
 	}
 	return list
+}
+
+func isAssociated(a ec2types.RouteTableAssociation) bool {
+	return !strings.HasPrefix(string(lo.FromPtr(a.AssociationState).State), "disassociat")
 }
 
 func (RouteTableAssociation) CheckChanges(tasks.Change[RouteTableAssociation]) error { return nil }
@@ -76,9 +80,6 @@ func (a RouteTableAssociation) RenderCloudFormation(t *cloudformation.Template) 
 	return t.Add(&cfnec2.SubnetRouteTableAssociation{SubnetId: t.Ref(a.Subnet), RouteTableId: t.Ref(a.Table)})
 }
 
-func (a RouteTableAssociation) Delete(ctx context.Context, t *direct.Target, id string) error {
-	if !a.Subnet.IsTask() {
-		return blockedBy([]string{"subnet " + a.Subnet.ID + " routing through this table"})
-	}
+func (RouteTableAssociation) Delete(ctx context.Context, t *direct.Target, id string) error {
 	return cloud.IgnoreGone(Client(t).DisassociateRouteTable(ctx, &ec2.DisassociateRouteTableInput{AssociationId: &id}))
 }

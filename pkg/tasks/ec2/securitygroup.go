@@ -28,7 +28,9 @@ var securityGroupKind = tasks.Define(tasks.Kind{
 	Name: "SecurityGroup", Service: service, Terraform: "aws_security_group", Tagger: Tagger,
 	Writes: service.Actions("CreateSecurityGroup"), Deletes: service.Actions("DeleteSecurityGroup"),
 	Reads: []tasks.Read{securityGroups}, Outside: outside("sg", securityGroups, groupID), Distinctive: true,
+	UserReads: []tasks.Read{wholeNetwork},
 }, tasks.Options[SecurityGroup]{
+	Users:     securityGroupUsers,
 	Normalize: SecurityGroup.normalize,
 })
 

@@ -46,17 +46,38 @@ const (
 	everyType int32 = -1
 )
 
+// A mark is the description of a rule that upup made: this, then the clusters that declare it, with commas between.
+const (
+	markPrefix = "upup "
+	maxMark    = 255
+)
+
 // RuleMark returns the description of the cluster's rules.
-func RuleMark(cluster string) string { return "upup " + cluster[:min(len(cluster), 250)] }
+func RuleMark(cluster string) string { return markPrefix + markOf(cluster) }
+
+func markOf(cluster string) string { return cluster[:min(len(cluster), maxMark-len(markPrefix))] }
+
+func (r SecurityGroupRule) marks() []string {
+	clusters, marked := strings.CutPrefix(r.Description, markPrefix)
+	return lo.Ternary(marked, strings.Split(clusters, ","), nil)
+}
+
+// WithoutMark returns a live rule as the other clusters that declare it keep it, and whether there are any.
+func (r SecurityGroupRule) WithoutMark(cluster string) (SecurityGroupRule, bool) {
+	others := lo.Without(r.marks(), markOf(cluster))
+	shared := len(others) > 0 && len(others) < len(r.marks())
+	r.Description = markPrefix + strings.Join(others, ",")
+	return r, shared
+}
 
 var securityGroupRuleKind = tasks.Define(tasks.Kind{
 	Name: "SecurityGroupRule", Service: service, Terraform: "aws_security_group_rule", Leaving: engine.Revoked,
-	Writes:  service.Actions("AuthorizeSecurityGroupIngress AuthorizeSecurityGroupEgress"),
+	Writes:  service.Actions("AuthorizeSecurityGroupIngress AuthorizeSecurityGroupEgress UpdateSecurityGroupRuleDescriptionsIngress"),
 	Deletes: service.Actions("RevokeSecurityGroupIngress RevokeSecurityGroupEgress"),
 	Reads:   []tasks.Read{rules}, Grants: tasks.Traffic,
 }, tasks.Options[SecurityGroupRule]{
 	Identities: tasks.ByParts(SecurityGroupRule.parts), Parent: SecurityGroupRule.parent, Parts: SecurityGroupRule.parts,
-	Normalize: SecurityGroupRule.normalize, UserNamed: SecurityGroupRule.opensToOutside, InWords: SecurityGroupRule.inWords,
+	Normalize: SecurityGroupRule.normalize, InWords: SecurityGroupRule.inWords,
 })
 
 var listRules lister[ec2types.SecurityGroupRule] = func(ctx context.Context, c cloud.Connected, filters ...ec2types.Filter) ([]ec2types.SecurityGroupRule, error) {
@@ -108,8 +129,8 @@ func (r SecurityGroupRule) KopsName() string {
 	return fmt.Sprintf("from-%s-%s-%s-%dto%d-%s", from, r.direction(), lo.Ternary(r.Protocol == AllProtocols, "all", r.Protocol), r.FromPort, r.ToPort, to)
 }
 
-// opensToOutside reports whether the rule admits an address range, and not one of the cluster's groups.
-func (r SecurityGroupRule) opensToOutside() bool { return !r.Egress && r.Range != "" }
+// OpensToOutside reports whether the rule admits an address range, and not one of the cluster's groups.
+func (r SecurityGroupRule) OpensToOutside() bool { return !r.Egress && r.Range != "" }
 
 func (r SecurityGroupRule) parent() engine.Ref { return r.SecurityGroup }
 
@@ -146,16 +167,22 @@ func (SecurityGroupRule) Find(live *tasks.Live) []tasks.Found[SecurityGroupRule]
 		}
 		actual.Name = actual.KopsName()
 		f := tasks.At(rule.SecurityGroupRuleId, actual)
-		f.Ownership = lo.Ternary(actual.Description == RuleMark(live.Cluster), engine.Owned, engine.Foreign)
+		f.Ownership = lo.Ternary(slices.Contains(actual.marks(), markOf(live.Cluster)), engine.Owned, engine.Foreign)
 		f.ImportID = fmt.Sprintf("%s_%s_%s_%d_%d_%s%s", *rule.GroupId, actual.direction(),
 			lo.Ternary(actual.Protocol == AllProtocols, "all", actual.Protocol), actual.FromPort, actual.ToPort, actual.Range, lo.FromPtr(peer))
 		return f
 	})
 }
 
-// normalize accepts a live rule whoever described it. Every other field is a part of its identity.
-func (r SecurityGroupRule) normalize(actual SecurityGroupRule, _ *tasks.Live) (_, _ SecurityGroupRule) {
-	actual.Description = r.Description
+// normalize accepts a live rule whoever described it; every other field is a part of its identity.
+// One that another cluster made gains our mark too, so that it stays until the last of them lets go.
+func (r SecurityGroupRule) normalize(actual SecurityGroupRule, live *tasks.Live) (_, _ SecurityGroupRule) {
+	joined := markPrefix + strings.Join(lo.Union(actual.marks(), r.marks()), ",")
+	if live.Output == "" && actual.marks() != nil && r.marks() != nil && len(joined) <= maxMark {
+		r.Description = joined
+	} else {
+		actual.Description = r.Description
+	}
 	return r, actual
 }
 
@@ -170,7 +197,12 @@ func (r SecurityGroupRule) ranges() (v4, v6, prefixList *string) {
 	return v4, v6, nil
 }
 
-func (r SecurityGroupRule) RenderDirect(ctx context.Context, t *direct.Target, _ tasks.Change[SecurityGroupRule]) (engine.Attrs, error) {
+func (r SecurityGroupRule) RenderDirect(ctx context.Context, t *direct.Target, c tasks.Change[SecurityGroupRule]) (engine.Attrs, error) {
+	if c.Exists {
+		return nil, cloud.Err(Client(t).UpdateSecurityGroupRuleDescriptionsIngress(ctx, &ec2.UpdateSecurityGroupRuleDescriptionsIngressInput{
+			GroupId: t.ID(r.SecurityGroup), SecurityGroupRuleDescriptions: []ec2types.SecurityGroupRuleDescription{{SecurityGroupRuleId: &c.ID, Description: &r.Description}},
+		}))
+	}
 	permission := ec2types.IpPermission{IpProtocol: &r.Protocol}
 	if r.Protocol != AllProtocols {
 		permission.FromPort, permission.ToPort = &r.FromPort, &r.ToPort

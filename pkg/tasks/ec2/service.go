@@ -41,7 +41,7 @@ var service = &cloud.Service{
 			InvalidNatGatewayID.NotFound InvalidDhcpOptionsID.NotFound InvalidDhcpOptionID.NotFound InvalidGroup.NotFound
 			InvalidAllocationID.NotFound InvalidLaunchTemplateId.NotFound Gateway.NotAttached`},
 	},
-	Repeatable: removals + "CreateTags Authorize* ModifySubnetAttribute ModifyVpcAttribute ReplaceRoute TerminateInstances",
+	Repeatable: removals + "CreateTags Authorize* UpdateSecurityGroupRule* ModifySubnetAttribute ModifyVpcAttribute ReplaceRoute TerminateInstances",
 }
 
 // Client returns a connection's EC2 client.

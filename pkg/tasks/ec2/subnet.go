@@ -58,7 +58,11 @@ func SubnetID(s ec2types.Subnet) *string { return s.SubnetId }
 var Subnets = &tasks.Source[[]ec2types.Subnet]{
 	Actions: service.Actions("DescribeSubnets"),
 	Read: func(ctx context.Context, r *tasks.Reader) ([]ec2types.Subnet, error) {
-		return listSubnets.ownedAnd(ctx, r, "subnet-id", tasks.OutsideIDs[Subnet](r), SubnetID)
+		found, err := listSubnets.ownedAnd(ctx, r, "subnet-id", tasks.OutsideIDs[Subnet](r), SubnetID)
+		if err != nil {
+			return nil, err
+		}
+		return listSubnets.recovered(ctx, r, found, tasks.Names[Subnet](r), func(x ec2types.Subnet) (*string, []ec2types.Tag) { return x.SubnetId, x.Tags })
 	},
 }
 

@@ -33,10 +33,12 @@ const noDHCPOptions = "default"
 var vpcKind = tasks.Define(tasks.Kind{
 	Name: "VPC", Service: service, Terraform: "aws_vpc", Tagger: Tagger,
 	Writes:  service.Actions("CreateVpc ModifyVpcAttribute AssociateDhcpOptions AssociateVpcCidrBlock"),
-	Deletes: service.Actions("DeleteVpc DescribeVpcPeeringConnections"),
+	Deletes: service.Actions("DeleteVpc"),
 	Reads:   []tasks.Read{VPCs}, Outside: outside("vpc", VPCs, func(v LiveVPC) *string { return v.VpcId }),
 	TerraformAttrs: map[engine.Attr]string{engine.IPv4Range: "cidr_block", engine.IPv6Range: "ipv6_cidr_block"},
+	UserReads:      []tasks.Read{wholeNetwork},
 }, tasks.Options[VPC]{
+	Users:       vpcUsers,
 	ImportParts: VPC.importParts,
 })
 
@@ -61,6 +63,9 @@ var VPCs = &tasks.Source[[]LiveVPC]{
 	Read: func(ctx context.Context, r *tasks.Reader) ([]LiveVPC, error) {
 		shared := sharedVPCs(r)
 		listed, err := listVPCs.ownedAnd(ctx, r, "vpc-id", shared, func(v ec2types.Vpc) *string { return v.VpcId })
+		if err == nil {
+			listed, err = listVPCs.recovered(ctx, r, listed, tasks.Names[VPC](r), func(v ec2types.Vpc) (*string, []ec2types.Tag) { return v.VpcId, v.Tags })
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -203,8 +208,5 @@ func (v VPC) RenderCloudFormation(t *cloudformation.Template) error {
 }
 
 func (VPC) Delete(ctx context.Context, t *direct.Target, id string) error {
-	if err := vpcBlockers(ctx, t, id); err != nil {
-		return err
-	}
 	return cloud.IgnoreGone(Client(t).DeleteVpc(ctx, &ec2.DeleteVpcInput{VpcId: &id}))
 }

@@ -85,7 +85,7 @@ func (v VPCCIDRBlock) RenderCloudFormation(t *cloudformation.Template) error {
 
 func (v VPCCIDRBlock) Delete(ctx context.Context, t *direct.Target, id string) error {
 	if t.Deleting[*t.ID(v.VPC)] {
-		return nil // It goes with the VPC, whose own check names any subnet that is still in the way.
+		return nil // It goes with the VPC.
 	}
 	return cloud.IgnoreGone(Client(t).DisassociateVpcCidrBlock(ctx, &ec2.DisassociateVpcCidrBlockInput{AssociationId: &id}))
 }

@@ -102,7 +102,7 @@ func (l LoadBalancer) Fields() engine.Fields {
 		engine.Text("name", l.AWSName).Frozen(),
 		engine.Text("scheme", l.scheme()).Frozen(),
 		engine.Flag("dualStack", l.DualStack),
-		engine.Link("subnets", lists.Map(l.Placements, func(p Placement) engine.Ref { return p.Subnet })...),
+		engine.Link("subnets", l.subnets()...),
 		engine.Link("securityGroups", l.SecurityGroups...),
 		engine.Flag("crossZone", l.CrossZone),
 		engine.Text("accessLog.bucket", l.LogBucket),
@@ -149,8 +149,21 @@ func (l LoadBalancer) normalize(actual LoadBalancer, _ *tasks.Live) (_, _ LoadBa
 	return l, actual
 }
 
+// LosesSubnets reports whether the task leaves a subnet that the live balancer is in.
+func (l LoadBalancer) LosesSubnets(actual LoadBalancer) bool {
+	return !lo.Every(l.subnets(), actual.subnets())
+}
+
+func (l LoadBalancer) subnets() []engine.Ref {
+	return lists.Map(l.Placements, func(p Placement) engine.Ref { return p.Subnet })
+}
+
 func (l LoadBalancer) CheckChanges(c tasks.Change[LoadBalancer]) error {
 	var errs []error
+	if c.Live.Output == tags.Terraform && l.LosesSubnets(c.Actual) {
+		errs = append(errs, engine.Refuse("subnets", "would lose a subnet, for which Terraform replaces the balancer and so changes its address: "+
+			"restore the subnet; or take it off with `aws elbv2 set-subnets`, and render with --import"))
+	}
 	for _, p := range l.Placements {
 		if slices.ContainsFunc(c.Actual.Placements, func(a Placement) bool { return a.Subnet == p.Subnet && a != p }) {
 			errs = append(errs, engine.Refuse("addresses."+p.Subnet.String(), "cannot change while the balancer is in that subnet: restore it, or take the subnet out first"))

@@ -49,7 +49,9 @@ var targetGroupKind = tasks.Define(tasks.Kind{
 	Deletes: service.Actions("DeleteTargetGroup"),
 	Reads:   []tasks.Read{targetGroups, liveTags},
 	Outside: &tasks.Outside{IDs: regexp.MustCompile(":targetgroup/"), Existing: func(live *tasks.Live) []string { return targetGroups.In(live).arns }},
-}, tasks.Options[TargetGroup]{})
+}, tasks.Options[TargetGroup]{
+	Users: targetGroupUsers,
+})
 
 type liveTargetGroup struct {
 	elbtypes.TargetGroup
@@ -78,6 +80,14 @@ var targetGroups = &tasks.Source[liveTargetGroups]{
 		})
 		return liveTargetGroups{ours, arns}, err
 	},
+}
+
+// targetGroupUsers lists the balancers of others that forward to a group.
+func targetGroupUsers(live *tasks.Live, arn string) []tasks.User {
+	group, _ := lo.Find(targetGroups.In(live).ours, func(g liveTargetGroup) bool { return *g.TargetGroupArn == arn })
+	return lo.FilterMap(group.LoadBalancerArns, func(balancer string, _ int) (tasks.User, bool) {
+		return tasks.User{Name: balancer}, lo.FromPtr(live.Match(live.Ref(balancer).Key)).Ownership != engine.Owned
+	})
 }
 
 func (TargetGroup) Kind() *tasks.Kind { return targetGroupKind }

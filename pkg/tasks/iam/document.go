@@ -52,3 +52,15 @@ func indented(document string) []byte {
 	_ = json.Indent(&text, []byte(document), "", "  ")
 	return append(text.Bytes(), '\n')
 }
+
+// Statements returns a policy's statements, each spelled as equal ones are.
+func Statements(document string) []string {
+	var policy struct{ Statement json.RawMessage }
+	var list []json.RawMessage
+	if json.Unmarshal([]byte(document), &policy) != nil || policy.Statement == nil {
+		return nil
+	} else if json.Unmarshal(policy.Statement, &list) != nil {
+		list = []json.RawMessage{policy.Statement}
+	}
+	return lists.Map(list, func(statement json.RawMessage) string { return string(canonicalJSON(statement)) })
+}

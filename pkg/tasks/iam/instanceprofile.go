@@ -57,7 +57,7 @@ func (p InstanceProfile) parent() engine.Ref { return p.Role }
 
 func (InstanceProfile) Find(live *tasks.Live) []tasks.Found[InstanceProfile] {
 	return lists.Map(Profiles.In(live), func(profile iamtypes.InstanceProfile) tasks.Found[InstanceProfile] {
-		actual := InstanceProfile{Meta: tasks.Meta{Name: *profile.InstanceProfileName, Tags: tagSet(profile.Tags)}}
+		actual := InstanceProfile{Meta: tasks.Meta{Name: *profile.InstanceProfileName, Tags: TagSet(profile.Tags)}}
 		// A profile is looked for only where its role exists, so even an empty one must be deleted first.
 		actual.After = []engine.Ref{tasks.RefTo[Role](actual.Name)}
 		if len(profile.Roles) > 0 {

@@ -23,7 +23,7 @@ import (
 	"github.com/upup/upup/pkg/tasks"
 )
 
-// Role is the role of one kind of machine. Managed policies that others attached are left alone.
+// Role is the role of one kind of machine. Managed policies and a boundary that others attached are left alone.
 type Role struct {
 	tasks.Meta
 	Trust           string
@@ -31,13 +31,17 @@ type Role struct {
 	ManagedPolicies []string
 }
 
+const boundaryPart = "boundary"
+
 var roleKind = tasks.Define(tasks.Kind{
 	Name: "IAMRole", Service: service, Terraform: "aws_iam_role", Tagger: roleTagger,
 	Writes: service.Actions(`CreateRole UpdateAssumeRolePolicy PutRolePermissionsBoundary DeleteRolePermissionsBoundary
 		AttachRolePolicy DetachRolePolicy`),
 	Deletes: service.Actions("DetachRolePolicy DeleteRole"),
 	Reads:   []tasks.Read{Roles, attachedPolicies}, Grants: tasks.Rights, Distinctive: true,
+	UserReads: []tasks.Read{holdingProfiles},
 }, tasks.Options[Role]{
+	Normalize: Role.normalize, Revoke: Role.revoke, Users: roleUsers,
 	Parts: Role.parts, ImportParts: Role.importParts,
 })
 
@@ -99,11 +103,45 @@ func (r Role) part(arn string) engine.OwnedPart {
 	return engine.OwnedPart{Kind: "managed-policy", Parent: r.Name, Name: arn}
 }
 
-func (r Role) parts() []engine.OwnedPart { return lists.Map(r.ManagedPolicies, r.part) }
+func (r Role) boundaryPart(arn string) engine.OwnedPart {
+	return engine.OwnedPart{Kind: boundaryPart, Parent: r.Name, Name: arn}
+}
+
+func (r Role) parts() []engine.OwnedPart {
+	return append(lists.Map(r.ManagedPolicies, r.part), lists.Map(lo.Compact([]string{r.Boundary}), r.boundaryPart)...)
+}
+
+// normalize leaves a boundary that someone else set, unless the manifest names another.
+func (r Role) normalize(actual Role, live *tasks.Live) (_, _ Role) {
+	if r.Boundary == "" && live.Output == "" {
+		actual.Boundary = lo.FirstOrEmpty(tasks.Ours(live, []string{actual.Boundary}, r.boundaryPart))
+	}
+	return r, actual
+}
+
+// holdingProfiles lists, by role, the profiles that hold it.
+var holdingProfiles = &tasks.Source[map[string][]iamtypes.InstanceProfile]{
+	Actions: service.Actions("ListInstanceProfilesForRole"),
+	Read: func(ctx context.Context, r *tasks.Reader) (map[string][]iamtypes.InstanceProfile, error) {
+		return byRole(r, func(role string) ([]iamtypes.InstanceProfile, error) {
+			return cloud.All(ctx, iam.NewListInstanceProfilesForRolePaginator(Client(r), &iam.ListInstanceProfilesForRoleInput{RoleName: &role}),
+				func(page *iam.ListInstanceProfilesForRoleOutput) []iamtypes.InstanceProfile {
+					return page.InstanceProfiles
+				})
+		})
+	},
+}
+
+func roleUsers(live *tasks.Live, role string) []tasks.User {
+	return lists.Map(holdingProfiles.In(live)[role], func(p iamtypes.InstanceProfile) tasks.User {
+		ours := lo.FromPtr(live.Match(tasks.RefTo[InstanceProfile](*p.InstanceProfileName).Key)).Ownership == engine.Owned
+		return tasks.User{Name: "instance profile " + *p.InstanceProfileName, IDs: lo.Ternary(ours, []string{*p.InstanceProfileName}, nil)}
+	})
+}
 
 func (Role) Find(live *tasks.Live) []tasks.Found[Role] {
 	return lists.Map(Roles.In(live), func(role iamtypes.Role) tasks.Found[Role] {
-		actual := Role{Meta: tasks.Meta{Name: *role.RoleName, Tags: tagSet(role.Tags)}, Trust: *role.AssumeRolePolicyDocument}
+		actual := Role{Meta: tasks.Meta{Name: *role.RoleName, Tags: TagSet(role.Tags)}, Trust: *role.AssumeRolePolicyDocument}
 		actual.Boundary = lo.FromPtr(lo.FromPtr(role.PermissionsBoundary).PermissionsBoundaryArn)
 		actual.ManagedPolicies = tasks.Ours(live, attachedPolicies.In(live)[actual.Name], actual.part)
 		return tasks.Found[Role]{Actual: actual, Facts: tasks.Facts{ID: actual.Name, Attrs: engine.Attrs{engine.ARN: *role.Arn}}}
@@ -136,8 +174,13 @@ func (r Role) RenderDirect(ctx context.Context, t *direct.Target, c tasks.Change
 	direct.InBatches(&w, lo.Without(r.ManagedPolicies, c.Actual.ManagedPolicies...), 1, func(arn []string) error {
 		return cloud.Err(Client(t).AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &r.Name, PolicyArn: &arn[0]}))
 	})
-	r.detach(ctx, t, &w, lo.Without(c.Actual.ManagedPolicies, r.ManagedPolicies...))
 	return attrs, w.Err
+}
+
+func (r Role) revoke(ctx context.Context, t *direct.Target, parts []engine.OwnedPart) error {
+	var w direct.Writes
+	r.detach(ctx, t, &w, lo.FilterMap(parts, func(p engine.OwnedPart, _ int) (string, bool) { return p.Name, p.Kind != boundaryPart }))
+	return w.Err
 }
 
 func (r Role) detach(ctx context.Context, t *direct.Target, w *direct.Writes, arns []string) {

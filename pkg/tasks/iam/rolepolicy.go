@@ -26,12 +26,13 @@ type RolePolicy struct {
 var rolePolicyKind = tasks.Define(tasks.Kind{
 	Name: "IAMRolePolicy", Service: service, Terraform: "aws_iam_role_policy", Leaving: engine.Revoked,
 	Writes: service.Actions("PutRolePolicy"), Deletes: service.Actions("DeleteRolePolicy"),
-	Reads: []tasks.Read{inlinePolicies}, Grants: tasks.Rights,
+	Reads: []tasks.Read{InlinePolicies}, Grants: tasks.Rights,
 }, tasks.Options[RolePolicy]{
 	Identities: tasks.ByParts(RolePolicy.parts), Parent: RolePolicy.parent, Parts: RolePolicy.parts,
 })
 
-var inlinePolicies = &tasks.Source[map[string][]RolePolicy]{
+// InlinePolicies holds those of each role, by its name.
+var InlinePolicies = &tasks.Source[map[string][]RolePolicy]{
 	Actions: service.Actions("ListRolePolicies GetRolePolicy"),
 	Read: func(ctx context.Context, r *tasks.Reader) (map[string][]RolePolicy, error) {
 		return byRole(r, func(role string) ([]RolePolicy, error) {
@@ -66,7 +67,7 @@ func (p RolePolicy) parts() []engine.OwnedPart {
 
 func (RolePolicy) Find(live *tasks.Live) (list []tasks.Found[RolePolicy]) {
 	for _, role := range Roles.In(live) {
-		for _, policy := range inlinePolicies.In(live)[*role.RoleName] {
+		for _, policy := range InlinePolicies.In(live)[*role.RoleName] {
 			list = append(list, tasks.At(new(*role.RoleName+":"+policy.Name), policy))
 		}
 	}

@@ -30,7 +30,8 @@ func sdkTags(set tags.Set) []iamtypes.Tag {
 	return tags.Convert(set, func(key, value string) iamtypes.Tag { return iamtypes.Tag{Key: &key, Value: &value} })
 }
 
-func tagSet(list []iamtypes.Tag) tags.Set {
+// TagSet converts the tags in an answer.
+func TagSet(list []iamtypes.Tag) tags.Set {
 	return cloud.TagSet(list, func(t iamtypes.Tag) (_, _ *string) { return t.Key, t.Value })
 }
 

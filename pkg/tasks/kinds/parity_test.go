@@ -190,6 +190,9 @@ func (a *account) apply(t *testing.T, task tasks.Resource) (written []engine.Key
 			written = append(written, m.Key)
 			must(t, m, survey.Write(t.Context(), target, m))
 		}
+		if len(m.LostParts()) > 0 {
+			must(t, m, m.Revoke(t.Context(), target))
+		}
 	}
 	for _, m := range slices.Backward(survey.Matches) {
 		if m.Desired == nil && m.IsOwned() {
