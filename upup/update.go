@@ -31,8 +31,7 @@ const (
 
 // targetFlags lists the targets that each of these flags means something to.
 var targetFlags = map[string][]string{
-	"instance-group": {targetDirect}, "prune": {targetDirect}, "allow-terminate": {targetDirect},
-	"save-plan": {targetDirect}, "plan": {targetDirect}, "show-user-data": {targetDirect},
+	"instance-group": {targetDirect}, "save-plan": {targetDirect}, "plan": {targetDirect}, "show-user-data": {targetDirect},
 	"out": {targetTerraform, targetCloudFormation}, "import": {targetTerraform}, "split": {targetCloudFormation},
 }
 
@@ -67,6 +66,7 @@ cluster as Terraform or CloudFormation. A tag edit reaches running machines and 
 			}
 			if owner != tags.Direct {
 				files.Target, files.Out = owner, cmp.Or(files.Out, filepath.Join("out", target))
+				files.Prune, files.AllowTerminate, files.AllowDisrupt = live.Prune, live.AllowTerminate, live.AllowDisrupt
 				return a.render(cmd.Context(), args, files)
 			}
 			return a.update(cmd.Context(), args, live, savePath, planPath)
@@ -166,6 +166,7 @@ func (a *app) render(ctx context.Context, args []string, options run.RenderOptio
 		return writeJSON(a, out)
 	}
 	var text strings.Builder
+	report.Leavings(&text, out.Plan)
 	fmt.Fprintf(&text, "Wrote %s to %s; %d changed.\n", report.Count(len(out.Files)+1, "file"), out.Out, len(out.Changed))
 	for _, stack := range out.Stacks {
 		fmt.Fprintf(&text, "  %s: %s, %d bytes\n", stack.File, report.Count(stack.Resources, "resource"), len(stack.Body))

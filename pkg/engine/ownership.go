@@ -1,6 +1,9 @@
 package engine
 
-import "cmp"
+import (
+	"cmp"
+	"encoding/json"
+)
 
 // Ownership says whose a live resource is.
 type Ownership int
@@ -51,4 +54,12 @@ type Cohort struct {
 	Things []string `json:"things"`
 	// Machines is sorted.
 	Machines []string `json:"machines"`
+}
+
+// Remembered is a task of a file target's output, as its record holds it.
+type Remembered struct {
+	Key
+	// AddressedAs is the name that the task's address and logical id are made of, where that is not its own.
+	AddressedAs string          `json:"addressedAs,omitempty"`
+	Task        json.RawMessage `json:"task"`
 }

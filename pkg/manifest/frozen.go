@@ -177,18 +177,6 @@ func (f Facts) Violations(old map[string]string) []Violation {
 	return violations
 }
 
-// GroupsGone lists, sorted, the instance groups that earlier Values had and the facts do not.
-func (f Facts) GroupsGone(old map[string]string) (gone []string) {
-	now := f.Values()
-	for key := range old {
-		if group, ok := strings.CutSuffix(key, " spec.role"); ok && now[key] == "" {
-			gone = append(gone, strings.TrimPrefix(group, "InstanceGroup/"))
-		}
-	}
-	slices.Sort(gone)
-	return gone
-}
-
 // Compare lists the frozen fields that differ between two inputs. An object that only one has is no violation.
 func Compare(old, now *Input) Problems {
 	var problems Problems

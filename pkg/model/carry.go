@@ -196,7 +196,7 @@ func HandedOver(survey *tasks.Survey, match *tasks.Match) (tasks.Resource, bool)
 func UsedByLastOutput(survey *tasks.Survey) map[engine.Key]bool {
 	used := map[engine.Key]bool{}
 	for _, m := range survey.Matches {
-		if m.Left || len(m.Fields) == 0 || m.Actual == nil || m.Kind.Machines == tasks.Describes {
+		if m.Left || len(m.Fields) == 0 || m.Actual == nil {
 			continue
 		}
 		group, _ := m.Actual.(autoscaling.AutoscalingGroup)

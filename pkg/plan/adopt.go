@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/machines"
 	"github.com/upup/upup/pkg/model"
@@ -75,4 +77,17 @@ func CheckImport(survey *tasks.Survey) *Plan {
 	}
 	p.refuseOthers(others)
 	return p
+}
+
+// ForeignTags lists the keys of the tags that other tools have put on the manifest's live resources.
+func ForeignTags(survey *tasks.Survey) (keys []string) {
+	for _, m := range survey.Matches {
+		if m.Desired != nil && m.Actual != nil {
+			live := m.Actual.Common().Tags
+			keys = append(keys, lo.Reject(lo.Without(live.Keys(), m.Desired.Common().Tags.Keys()...), func(key string, _ int) bool {
+				return live.Lists(key) || key == tags.HomeKey || strings.HasPrefix(key, "aws:")
+			})...)
+		}
+	}
+	return keys
 }

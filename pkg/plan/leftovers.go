@@ -109,6 +109,9 @@ func (j *judge) holders(f machines.Footing, m *tasks.Match, thing string) []mach
 	})...)
 }
 
+// releases is false for what leaves only now, since no machine can have been replaced yet.
+func (j *judge) releases(thing string) bool { return j.options.Release && lo.HasKey(j.recorded, thing) }
+
 func names(users []machines.User) string {
 	return lists.Few(lists.Distinct(lists.Map(users, func(u machines.User) string { return u.Name })))
 }
@@ -126,7 +129,7 @@ func (j *judge) reasonToStay(m *tasks.Match, lastOutput map[engine.Key]bool) str
 	switch {
 	case slices.Contains(j.options.Hold, m.Key):
 		return "the approved plan kept it"
-	case len(holders) > 0 && !j.options.Release:
+	case len(holders) > 0 && !j.releases(m.Key.String()):
 		return j.staysFor(holders)
 	case len(routed) > 0 && !j.options.Prune:
 		return fmt.Sprintf("running machines are routed through it (%s): --prune with --allow-disrupt removes it", names(routed))
@@ -238,7 +241,7 @@ func (j *judge) Holds(m *tasks.Match, part string) bool {
 			holders = going
 		}
 	}
-	if len(holders) > 0 && j.options.Release {
+	if len(holders) > 0 && j.releases(thing) {
 		j.cutOff[m.Key] = len(holders)
 		return false
 	} else if len(holders) > 0 {

@@ -46,6 +46,9 @@ type Plan struct {
 	Gone []string `json:"-"`
 	// Goal is what the plan makes of tags, those of machines launched during the run included.
 	Goal tags.Goal `json:"-"`
+
+	// assumesMachines is set for a file target, whose counts of machines say only that there may be some.
+	assumesMachines bool
 }
 
 // Kept is a resource that stays, and why.
@@ -114,7 +117,8 @@ type Consent struct{ AllowTerminate, AllowDisrupt bool }
 func (c Consent) Check(p *Plan) error {
 	harm := func(allowed bool, count func(engine.Change) int, format string) error {
 		names := lo.FilterMap(p.Changes, func(c engine.Change, _ int) (string, bool) {
-			return fmt.Sprintf("%d of %s", count(c), lo.Ternary(c.Terminates > 0, c.Name, c.Key.String())), count(c) > 0
+			number := lo.Ternary(p.assumesMachines, "any", strconv.Itoa(count(c)))
+			return number + " of " + lo.Ternary(c.Terminates > 0, c.Name, c.Key.String()), count(c) > 0
 		})
 		return lo.Ternary(allowed || len(names) == 0, nil, fmt.Errorf(format, lists.Few(names)))
 	}

@@ -52,6 +52,9 @@ func (p *Plan) remove(survey *tasks.Survey, doomed map[engine.Key]bool, strays [
 	for _, m := range matches {
 		step, traits := engine.Remove.Of(m.Key), tasks.TraitsOf(m.Actual)
 		doomed[m.Key], p.Gone, byKind[m.Kind] = true, append(append(p.Gone, m.ID), traits.Takes...), append(byKind[m.Kind], step)
+		if survey.Output != "" && m.Kind.Machines == tasks.Runs {
+			traits.Running = 1
+		}
 		change := engine.NewChange(m.Key, engine.Delete, nil, lo.Ternary(m.Deleting, 0, traits.Running))
 		change.Itemized = traits.InWords != ""
 		p.Changes = append(p.Changes, change)

@@ -50,15 +50,25 @@ type line struct {
 	text string
 }
 
+func (l line) String() string { return strings.TrimRight(string(l.mark)+" "+l.text, " ") }
+
 var (
 	marks   = map[engine.Action]byte{engine.Create: '+', engine.Update: '~', engine.Delete: '-'}
 	colours = map[byte]color.Attribute{'+': color.FgGreen, '~': color.FgYellow, '-': color.FgRed}
 )
 
+// Leavings writes what a file target's render drops and keeps, of all that the manifest has no more.
+func Leavings(w io.Writer, p *plan.Plan) {
+	leaving := lo.Filter(p.Changes, func(c engine.Change, _ int) bool { return c.Action == engine.Delete })
+	for _, l := range body(&plan.Plan{Plan: engine.Plan{Changes: leaving}, Orphans: p.Orphans, Deferred: p.Deferred, Kept: p.Kept}) {
+		fmt.Fprintln(w, l)
+	}
+}
+
 // Text writes a plan for a person.
 func Text(w io.Writer, p *plan.Plan, coloured bool) {
 	for _, l := range body(p) {
-		text := strings.TrimRight(string(l.mark)+" "+l.text, " ")
+		text := l.String()
 		if attribute, ok := colours[l.mark]; ok && coloured {
 			paint := color.New(attribute)
 			paint.EnableColor()

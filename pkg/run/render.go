@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
@@ -19,7 +18,8 @@ import (
 	"github.com/upup/upup/pkg/state"
 	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/targets/cloudformation"
-	"github.com/upup/upup/pkg/targets/terraform"
+	"github.com/upup/upup/pkg/tasks"
+	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // RenderOptions shape the output of a file target.
@@ -29,6 +29,9 @@ type RenderOptions struct {
 	Out    string
 	// Import has Terraform take over what is live. Split has CloudFormation put new groups in stacks of their own.
 	Import, Split bool
+	// Prune lets what has left the manifest leave the output. With AllowDisrupt, so does what replaced machines stood on.
+	Prune bool
+	plan.Consent
 }
 
 // Rendered says what a file target wrote.
@@ -41,141 +44,138 @@ type Rendered struct {
 	// Changed lists the files that were written or removed.
 	Changed  []string `json:"changed"`
 	Imported int      `json:"imported,omitempty"`
+	// Orphans, Kept and Deferred are as in a plan.
+	Orphans  []engine.Key `json:"orphans,omitempty"`
+	Kept     []plan.Kept  `json:"kept,omitempty"`
+	Deferred []plan.Kept  `json:"deferred,omitempty"`
 	// Commands deploy the output, in order.
 	Commands []string `json:"commands"`
 
 	Stacks []cloudformation.Stack `json:"-"`
+	// Plan is the step from the last output to this one.
+	Plan *plan.Plan `json:"-"`
 }
 
 // Render writes the cluster as Terraform or CloudFormation. It writes nothing unless all of it rendered.
 func (e Env) Render(ctx context.Context, cluster *manifest.Cluster, options RenderOptions) (*Rendered, error) {
-	folder := outputOf(options)
-	old, err := folder.readRecord(cluster.Name)
-	if err != nil {
+	r := &rendering{RenderOptions: options, folder: outputOf(options)}
+	if err := r.begin(cluster); err != nil {
 		return nil, err
 	}
-	facts := cluster.Facts()
-	problems := lists.Map(facts.Violations(old.Frozen), func(v manifest.Violation) manifest.Problem {
-		problem := v.Problem()
-		problem.Message += fmt.Sprintf(" (if the output was never applied, delete %s)", folder.recordPath())
-		return problem
-	})
-	if problems != nil {
-		return nil, manifest.Problems(problems).Err()
-	}
-	r, err := e.modelForFiles(ctx, cluster, options, old.Adopted)
-	if err != nil {
+	var err error
+	if r.observedCluster, err = e.modelForFiles(ctx, cluster, r); err != nil {
 		return nil, err
 	}
-
-	out := &Rendered{Version: 1, Cluster: cluster.Name, Notices: append([]string{}, r.model.Notices...), Out: options.Out}
-	if gone := facts.GroupsGone(old.Frozen); gone != nil {
-		out.Notices = append(out.Notices, "these groups have left the manifest, so deploying the output terminates their machines, undrained: "+lists.Few(gone))
+	if err := r.plan(); err != nil {
+		return nil, err
 	}
-	record := &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), Adopted: r.adopted}
-	var files map[string][]byte
-	if options.Target == tags.Terraform {
-		files, err = renderTerraform(r, old, record, out)
-	} else {
-		files, err = renderCloudFormation(r.model, old, record, options.Split, out)
-	}
+	files, err := lo.Ternary(options.Target == tags.Terraform, r.terraform, r.cloudFormation)()
 	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
 		err = r.model.Locate([]*engine.Refusal{refusal})
 	}
+	if anyLoss := r.Prune && r.AllowTerminate && r.AllowDisrupt; err == nil && r.old.Tasks == nil && !anyLoss {
+		err = r.folder.checkNothingLeaves(r.earlier, files)
+	}
 	if err != nil {
 		return nil, err
 	}
-	record.Files = slices.Sorted(maps.Keys(files))
-	out.Files = record.Files
-	out.Changed, err = folder.write(files, old, record)
-	return out, err
+	r.next.Files = slices.Sorted(maps.Keys(files))
+	r.out.Files = r.next.Files
+	r.out.Changed, err = r.folder.write(files, r.old, r.next)
+	return r.out, err
+}
+
+// A rendering is one run of a file target.
+type rendering struct {
+	RenderOptions
+	observedCluster
+	folder output
+	// earlier has the files of the last output that hold resources.
+	earlier   map[string][]byte
+	old, next *state.Record
+	set       *tasks.Set
+	out       *Rendered
+}
+
+// begin reads the last output, and holds the manifest against its frozen values.
+func (r *rendering) begin(cluster *manifest.Cluster) (err error) {
+	if r.old, err = r.folder.readRecord(cluster.Name); err != nil {
+		return err
+	}
+	facts := cluster.Facts()
+	r.next = &state.Record{Cluster: cluster.Name, Region: cluster.Region, Frozen: facts.Values(), ForeignTags: r.old.ForeignTags}
+	problems := lists.Map(facts.Violations(r.old.Frozen), func(v manifest.Violation) manifest.Problem {
+		problem := v.Problem()
+		problem.Message += " (if the output was never applied, render to an empty folder)"
+		return problem
+	})
+	r.earlier, err = r.folder.readEarlier()
+	return cmp.Or(manifest.Problems(problems).Err(), err)
+}
+
+// plan works out which tasks the output is to have.
+func (r *rendering) plan() (err error) {
+	desired, last := r.model.Set, plan.Output{Tasks: r.old.Tasks, Cohorts: r.old.Cohorts, Earlier: r.old.Earlier}
+	var notices []string
+	if r.Import {
+		if desired, last.Tasks, notices, err = r.imported(); err != nil {
+			return err
+		}
+	}
+	p, set, next, err := plan.Render(r.model, desired, last, r.Target, plan.UpdateOptions{Prune: r.Prune, Release: r.Prune && r.AllowDisrupt})
+	if err != nil {
+		return err
+	}
+	r.set, r.next.Tasks, r.next.Cohorts, r.next.Earlier, r.next.Adopted = set, next.Tasks, next.Cohorts, next.Earlier, r.adopted
+	r.out = &Rendered{
+		Version: 1, Cluster: p.Cluster, Notices: append(p.Notices, notices...), Out: r.Out,
+		Orphans: p.Orphans, Kept: p.Kept, Deferred: p.Deferred, Plan: p,
+	}
+	return cmp.Or(r.model.Locate(p.Refusals).Err(), r.Check(p))
 }
 
 // modelForFiles looks up only what the manifest leaves open, and reads the account only for an import.
-func (e Env) modelForFiles(ctx context.Context, cluster *manifest.Cluster, options RenderOptions, adopted []engine.Key) (r observedCluster, err error) {
-	lookups := model.LookupsFor(cluster, options.Import)
-	inputs := model.Inputs{Owner: options.Target, Adopted: adopted}
-	if r.model, err = e.buildOffline(cluster, inputs); err != nil || !lookups.NeedAWS() && !options.Import {
-		return observedCluster{model: r.model, adopted: adopted}, err
+func (e Env) modelForFiles(ctx context.Context, cluster *manifest.Cluster, r *rendering) (c observedCluster, err error) {
+	lookups := model.LookupsFor(cluster, r.Import)
+	inputs := model.Inputs{Owner: r.Target, Adopted: r.old.Adopted}
+	c.adopted = inputs.Adopted
+	if c.model, err = e.buildOffline(cluster, inputs); err != nil || !lookups.NeedAWS() && !r.Import {
+		return c, cmp.Or(err, r.checkNotDirect(r.old.Cluster == "" && e.hasFolderRecord(ctx, cluster)))
 	}
 	clients, err := e.For(cluster).connect(ctx, cluster.Region)
 	if err != nil {
-		return r, fmt.Errorf("%w; with an ami- image and rootDeviceName in every group, the file targets need no access", err)
+		return c, fmt.Errorf("%w; with an ami- image and rootDeviceName in every group, the file targets need no access", err)
 	}
-	if options.Import {
-		o := e.lookingUp(ctx, clients, r.model)
-		o.owner = options.Target
-		r, err = o.observe(ctx)
-		return r, cmp.Or(err, r.problems.Err())
+	if r.Import {
+		o := e.lookingUp(ctx, clients, c.model)
+		o.owner = r.Target
+		c, err = o.observe(ctx)
+		return c, cmp.Or(err, c.problems.Err())
 	}
-	if inputs.Resolved, err = lookups.Resolve(ctx, clients); err != nil {
-		return r, err
+	builtDirectly := start(ctx, func(ctx context.Context) (bool, error) { return ec2tasks.HasDirectTemplate(ctx, clients, cluster.Name) })
+	inputs.Resolved, err = lookups.Resolve(ctx, clients)
+	isDirect, _ := builtDirectly() // A caller that may only look up images cannot tell.
+	if err := cmp.Or(err, r.checkNotDirect(isDirect)); err != nil {
+		return c, err
 	}
-	r.model, err = e.build(cluster, inputs)
-	r.adopted = adopted
-	return r, err
+	c.model, err = e.build(cluster, inputs)
+	return c, err
 }
 
-func renderTerraform(r observedCluster, old, record *state.Record, out *Rendered) (map[string][]byte, error) {
-	m, file := r.model, terraform.New()
-	refused := m.RenderTerraform(file)
-	if r.survey != nil {
-		check := plan.CheckImport(r.survey)
-		refused, out.Imported = append(refused, check.Refusals...), r.survey.Import(file)
-		if out.Imported == 0 {
-			return nil, fmt.Errorf("nothing of %s was found in %s to import: check the account, or leave --import out", m.Cluster, m.Manifest.Region)
-		}
-		if check.Orphans != nil {
-			out.Notices = append(out.Notices, "these have left the manifest and are not imported, so prune them first: "+lists.Few(lists.Map(check.Orphans, engine.Key.String)))
-		}
+// hasFolderRecord reports whether --state is a folder, and has the direct target's record of the cluster.
+func (e Env) hasFolderRecord(ctx context.Context, cluster *manifest.Cluster) bool {
+	if !state.IsFolder(e.State) {
+		return false
 	}
-	if refused != nil {
-		return nil, m.Locate(refused).Err()
+	store, err := state.Open(ctx, e.State, cluster.Name, cluster.Region, nil)
+	if err != nil {
+		return false
 	}
-	command := "terraform -chdir=" + shellQuote(out.Out)
-	apply := command + " apply"
-	var replace []string
-	record.Sticky, replace = file.Stuck(old.Sticky)
-	for _, address := range replace {
-		apply += " -replace=" + address
-		out.Notices = append(out.Notices, "the AWS provider cannot take a throughput off a volume, so apply once with -replace="+address+"; running machines are not touched")
-	}
-	out.Commands = []string{command + " init", apply}
-	settings := m.Manifest.Spec.Target.Terraform
-	return file.Files(terraform.Provider{Region: m.Manifest.Region, Extra: settings.ProviderExtraConfig, IgnoreTags: settings.IgnoreTags}, m.Outputs)
+	record, _ := store.Load(ctx)
+	return record != nil
 }
 
-func renderCloudFormation(m *model.Model, old, record *state.Record, split bool, out *Rendered) (_ map[string][]byte, err error) {
-	template := cloudformation.New()
-	if refused := m.RenderCloudFormation(template); refused != nil {
-		return nil, m.Locate(refused).Err()
-	}
-	layout := &cloudformation.Layout{Cluster: m.Cluster, Stacks: map[string]int{}, Split: split}
-	for group, number := range old.Stacks {
-		layout.Stacks[group], layout.Split = number, layout.Split || number > 0
-	}
-	if out.Stacks, err = template.Stacks(layout, m.Outputs); err != nil {
-		return nil, err
-	}
-	record.Stacks = layout.Stacks
-	files := map[string][]byte{}
-	for _, stack := range out.Stacks {
-		files[stack.File] = stack.Body
-		out.Commands = append(out.Commands, stack.DeployCommand(m.Manifest.Region, shellQuote(filepath.Join(out.Out, stack.File))))
-	}
-	for _, name := range old.Files {
-		if files[name] == nil {
-			out.Notices = append(out.Notices, fmt.Sprintf("no group is left in %s: delete its stack first", name))
-		}
-	}
-	return files, nil
-}
-
-var plainWord = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellQuote(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+func (r *rendering) checkNotDirect(isDirect bool) error {
+	remedy := lo.Ternary(r.Target == tags.Terraform, "add --import, and apply that", "keep to the direct target, or use another name")
+	return lo.Ternary(isDirect, fmt.Errorf("the direct target has built %s, so deploying this output would build it a second time: %s", r.next.Cluster, remedy), nil)
 }

@@ -40,12 +40,18 @@ type Record struct {
 	Stacks map[string]int `json:"stacks,omitempty"`
 	// Files lists what a file target wrote.
 	Files []string `json:"files,omitempty"`
+	// ForeignTags lists the keys of other tools' tags that an import found.
+	ForeignTags []string `json:"foreignTags,omitempty"`
+	// Earlier gives, by group, the security groups and profiles of a file target's earlier templates.
+	Earlier map[string][]engine.Ref `json:"earlier,omitempty"`
+	// Tasks is what a file target rendered, without user data.
+	Tasks []engine.Remembered `json:"tasks,omitempty"`
 }
 
 // Encode gives the record in the current format. Its lists are sets, so equal records give equal bytes.
 func (r *Record) Encode() []byte {
 	canonical := *r
-	canonical.Version = formatVersion
+	canonical.Version, canonical.Tasks = formatVersion, nil
 	canonical.Parts, canonical.Sticky = sorted(r.Parts, engine.OwnedPart.Compare), sorted(r.Sticky, engine.OwnedPart.Compare)
 	canonical.Adopted, canonical.Files = sorted(r.Adopted, engine.Key.Compare), lists.Distinct(r.Files)
 	var text bytes.Buffer
@@ -53,7 +59,12 @@ func (r *Record) Encode() []byte {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(canonical) // Strings and integers always encode.
-	return text.Bytes()
+	if r.Tasks == nil {
+		return text.Bytes()
+	}
+	// A line for each task keeps the file small, and its history readable.
+	lines := lists.Map(r.Tasks, func(task engine.Remembered) []byte { return lo.Must(json.Marshal(task)) })
+	return fmt.Appendf(bytes.TrimSuffix(text.Bytes(), []byte("\n}\n")), ",\n  \"tasks\": [\n    %s\n  ]\n}\n", bytes.Join(lines, []byte(",\n    ")))
 }
 
 // Decode reads what Encode wrote, in this release or an earlier one. It refuses a newer format, and anything that is not a whole record.

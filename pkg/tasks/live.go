@@ -130,7 +130,7 @@ func (l *Live) describe(m *Match, found Found[Resource]) {
 	inCluster, owned := l.InCluster(live) || inParent, m.Ownership == engine.Owned
 	switch {
 	case l.Output != "":
-		owned = true
+		owned = m.Kind.Terraform != "" // The others are no resources.
 	case m.Ownership == engine.Unmanaged:
 	case m.Kind.Tagger != nil:
 		owned = live.Owner() == tags.Direct && inCluster

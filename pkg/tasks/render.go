@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"slices"
@@ -19,7 +20,7 @@ func (s *Set) RenderTerraform(f *terraform.File) []*engine.Refusal {
 	for _, task := range all {
 		address := TraitsOf(task).Address
 		if address == nil {
-			address = terraform.Address{task.Kind().Terraform, terraform.Name(task.Common().Name)}
+			address = terraform.Address{task.Kind().Terraform, terraform.Name(s.addressName(task))}
 		}
 		f.Declare(KeyOf(task), address, task.Kind().TerraformAttrs)
 	}
@@ -32,8 +33,13 @@ func (s *Set) RenderTerraform(f *terraform.File) []*engine.Refusal {
 func (s *Set) RenderCloudFormation(t *cloudformation.Template) []*engine.Refusal {
 	return render(s.All(), 1, func(task Resource, fields engine.Fields) error {
 		t.Begin(KeyOf(task), task.Common().Group, fields.Refs(), task.Common().After)
+		t.AddressAs(s.addressName(task))
 		return errors.Join(checkText(task, fields, cloudformation.Expressible), cloudformation.CheckIDs(fields), task.RenderCloudFormation(t))
 	})
+}
+
+func (s *Set) addressName(task Resource) string {
+	return cmp.Or(s.addressedAs[KeyOf(task)], task.Common().Name)
 }
 
 // render also refuses a cycle, which either tool would find only later.

@@ -18,13 +18,15 @@ type Set struct {
 	byKind   map[*Kind][]Resource
 	keys     map[engine.Key]bool
 	expected map[*Kind][]string
+	// addressedAs has the names that file targets know tasks by, where those are not their own.
+	addressedAs map[engine.Key]string
 }
 
 // NewSet returns an empty set. The account is searched for the kinds even where the set has no task of theirs.
 func NewSet(cluster string, kinds []*Kind) *Set {
 	return &Set{
 		Cluster: cluster, kinds: slices.Clone(kinds),
-		byKind: map[*Kind][]Resource{}, keys: map[engine.Key]bool{}, expected: map[*Kind][]string{},
+		byKind: map[*Kind][]Resource{}, keys: map[engine.Key]bool{}, expected: map[*Kind][]string{}, addressedAs: map[engine.Key]string{},
 	}
 }
 

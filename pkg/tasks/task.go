@@ -78,7 +78,9 @@ type Facts struct {
 	ID string
 	// TagID and ImportID are set where tag calls or Terraform do not know the resource by ID.
 	TagID, ImportID string
-	Attrs           engine.Attrs
+	// AddressedAs is the name that a file target's last output knew the resource by.
+	AddressedAs string
+	Attrs       engine.Attrs
 	// Pending is set while AWS is still making the resource, and Deleting while it is removing it.
 	Pending, Deleting bool
 	// Ownership is the survey's to work out. Find sets Owned only for an untaggable resource that says by

@@ -34,6 +34,8 @@ type Stack struct {
 // A Layout says which stack holds each instance group. Stack 0 also holds everything that belongs to no group.
 type Layout struct {
 	Cluster string
+	// Account, if set, is the only one that the stacks may be deployed in.
+	Account string
 	// Stacks holds the places of an earlier render, and gains those of new groups. A group
 	// never moves, because CloudFormation would delete it from one stack to make it in the other.
 	Stacks map[string]int
@@ -78,11 +80,20 @@ type output struct {
 // lintSettings turns off cfn-lint's advice against naming zones, which a manifest does on purpose.
 var lintSettings = json.RawMessage(`{"cfn-lint":{"config":{"ignore_checks":["W3010"]}}}`)
 
+func accountRule(account string) json.RawMessage {
+	if account == "" {
+		return nil
+	}
+	return fmt.Appendf(nil, `{"Account":{"Assertions":[{"Assert":{"Fn::Equals":[{"Ref":"AWS::AccountId"},%s]},"AssertDescription":%s}]}}`,
+		quote(account), quote("The manifest pins account "+account))
+}
+
 type document struct {
 	AWSTemplateFormatVersion string
 	Description              string
 	Metadata                 json.RawMessage
 	Parameters               map[string]parameter `json:",omitempty"`
+	Rules                    json.RawMessage      `json:",omitempty"`
 	Resources                map[string]*resource
 	Outputs                  map[string]output `json:",omitempty"`
 }
@@ -94,7 +105,7 @@ func (t *Template) Stacks(layout *Layout, outputs []engine.Output) ([]Stack, err
 	documents := map[int]*document{}
 	documentOf := func(number int) *document {
 		if documents[number] == nil {
-			documents[number] = &document{"2010-09-09", "Written by upup for " + layout.Cluster, lintSettings, nil, map[string]*resource{}, map[string]output{}}
+			documents[number] = &document{"2010-09-09", "Written by upup for " + layout.Cluster, lintSettings, nil, accountRule(layout.Account), map[string]*resource{}, map[string]output{}}
 		}
 		return documents[number]
 	}

@@ -30,6 +30,11 @@ type Resource = json.Marshaler
 
 // A Template gathers resources, task by task.
 type Template struct {
+	// Earlier holds the stacks of the last output.
+	Earlier [][]byte
+	// earlier has their resources' properties by logical id, once one has been asked for.
+	earlier map[string]json.RawMessage
+
 	tasks      map[engine.Key]*task
 	current    *task
 	resources  []*resource
@@ -133,6 +138,13 @@ func LogicalID(key engine.Key) string {
 func (t *Template) Begin(key engine.Key, group string, refs, after []engine.Ref) {
 	t.current = &task{key: key, group: group, refs: refs, after: after, logicalID: LogicalID(key), attrs: map[engine.Attr]string{}}
 	t.tasks[key] = t.current
+}
+
+// AddressAs makes the current task's logical id of another name than its own.
+func (t *Template) AddressAs(name string) {
+	if name != t.current.key.Name {
+		t.current.logicalID = LogicalID(engine.Key{Kind: t.current.key.Kind, Name: name})
+	}
 }
 
 // Add adds the current task's main resource.

@@ -144,9 +144,9 @@ func (b Body) DependsOn(refs []engine.Ref) {
 	}
 }
 
-// IgnoreChanges tells Terraform to leave an argument as it finds it.
-func (b Body) IgnoreChanges(argument string) {
-	b.Block("lifecycle").body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple([]hclwrite.Tokens{traversal(argument)}))
+// IgnoreChanges tells Terraform to leave arguments as it finds them.
+func (b Body) IgnoreChanges(arguments ...string) {
+	b.Block("lifecycle").body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(lists.Map(arguments, hclwrite.TokensForIdentifier)))
 }
 
 // Protect makes any plan fail that would replace or destroy the task's resource. The arguments are left as they are found.
@@ -159,9 +159,13 @@ func (b Body) Protect(key engine.Key, arguments ...string) {
 	b.file.protected = append(b.file.protected, strings.Join(b.file.addresses[key], "."))
 }
 
+func dataPath(file string) string {
+	return "data/" + strings.ReplaceAll(url.QueryEscape(file), "%", "_")
+}
+
 // FromFile keeps content in a file under data/, and sets it through function, which is file or filebase64.
 func (b Body) FromFile(name, function, file string, content []byte) {
-	path := "data/" + strings.ReplaceAll(url.QueryEscape(file), "%", "_")
+	path := dataPath(file)
 	b.file.mu.Lock()
 	b.file.data[path] = content
 	b.file.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"regexp"
 	"slices"
@@ -61,13 +62,19 @@ func Expressible(field, text string) error {
 
 // Provider configures the AWS provider.
 type Provider struct {
-	Region     string
-	Extra      map[string]string
-	IgnoreTags []string
+	Region string
+	Extra  map[string]string
+	// Account, if set, is the only one that the provider may work in.
+	Account string
+	// IgnoreTags may hold prefixes, which end in *. ForeignTags holds only keys.
+	IgnoreTags, ForeignTags []string
 }
 
 // A File gathers a module. Once every address is declared, it is safe for concurrent use.
 type File struct {
+	// Earlier, if set, is the folder of the last output.
+	Earlier fs.FS
+
 	addresses map[engine.Key]Address
 	attrs     map[engine.Key]map[engine.Attr]string
 
@@ -187,10 +194,13 @@ func (p Provider) fill(b Body) {
 	for _, key := range slices.Sorted(maps.Keys(p.Extra)) {
 		b.String(key, p.Extra[key])
 	}
-	if len(p.IgnoreTags) == 0 {
+	if p.Account != "" {
+		b.Strings("allowed_account_ids", []string{p.Account})
+	}
+	if len(p.IgnoreTags)+len(p.ForeignTags) == 0 {
 		return
 	}
-	var keys, prefixes []string
+	keys, prefixes := slices.Clone(p.ForeignTags), []string(nil)
 	for _, key := range p.IgnoreTags {
 		if prefix, ok := strings.CutSuffix(key, "*"); ok {
 			prefixes = append(prefixes, prefix)

@@ -137,6 +137,9 @@ func (g AutoscalingGroup) normalize(actual AutoscalingGroup, live *tasks.Live) (
 		m := live.Match(p.template.Key)
 		return m != nil && (m.NeedsWrite() || p.version != "$Latest" && p.version != m.Attrs[engine.Version])
 	})
+	if live.Output != "" && lo.ElementsMatch(g.Subnets, actual.Subnets) {
+		g.Subnets = actual.Subnets // CloudFormation takes another order for other subnets.
+	}
 	return g, actual
 }
 
@@ -161,7 +164,11 @@ func templatesOf(group asgtypes.AutoScalingGroup) []*asgtypes.LaunchTemplateSpec
 	return slices.DeleteFunc(list, func(s *asgtypes.LaunchTemplateSpecification) bool { return s == nil })
 }
 
-func (g AutoscalingGroup) CheckChanges(tasks.Change[AutoscalingGroup]) error {
+func (g AutoscalingGroup) CheckChanges(c tasks.Change[AutoscalingGroup]) error {
+	// Both tools update a group before they delete its pool.
+	if c.Live.Output != "" && c.Actual.WarmPool != nil && g.WarmPool == nil && (g.Mixed.CheckChanges(true) != nil || asksForSpot(c.Live.Match(g.Template.Key).Desired)) {
+		return engine.Refuse("warmPool", "cannot go in the same step in which Spot machines or weights come: first remove only the pool and deploy that, then add them")
+	}
 	return g.Mixed.CheckChanges(g.WarmPool != nil)
 }
 
@@ -172,6 +179,9 @@ func (g AutoscalingGroup) Running() []asgtypes.Instance {
 
 // terminates counts the running machines that Auto Scaling may terminate, undrained, in answer to the change.
 func (g AutoscalingGroup) terminates(c tasks.Change[AutoscalingGroup]) int {
+	if c.Live.Output != "" {
+		return lo.Ternary(g.mayTerminate(c), 1, 0)
+	}
 	running := c.Actual.Running()
 	count := g.Mixed.rebalanced(c.Actual.Mixed, running, c.Live)
 

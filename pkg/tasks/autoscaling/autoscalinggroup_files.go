@@ -3,8 +3,10 @@ package autoscaling
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	cfnasg "github.com/awslabs/goformation/v7/cloudformation/autoscaling"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/engine"
@@ -13,13 +15,18 @@ import (
 	"github.com/upup/upup/pkg/targets/direct"
 	"github.com/upup/upup/pkg/targets/terraform"
 	"github.com/upup/upup/pkg/tasks"
+	"github.com/upup/upup/pkg/tasks/ec2"
 )
 
 // RenderTerraform writes empty lists and zeros out, because the provider keeps what is omitted.
 func (g AutoscalingGroup) RenderTerraform(f *terraform.File) error {
 	for _, hook := range g.Hooks {
-		f.Add(tasks.KeyOf(g), hook.address(g.Group), func(b terraform.Body) { hook.renderTerraform(b, tasks.RefTo[AutoscalingGroup](g.Name)) })
+		f.Add(tasks.KeyOf(g), hook.address(g.Group), func(b terraform.Body) {
+			b.Ref("autoscaling_group_name", tasks.RefTo[AutoscalingGroup](g.Name))
+			hook.renderTerraform(b)
+		})
 	}
+	g.attach(f)
 	return tasks.Terraform(f, g, func(b terraform.Body) {
 		b.String("name", g.Name)
 		b.Int("min_size", g.MinSize)
@@ -44,6 +51,13 @@ func (g AutoscalingGroup) RenderTerraform(f *terraform.File) error {
 		if g.WarmPool != nil {
 			g.WarmPool.renderTerraform(b.Block("warm_pool"))
 		}
+		for _, hook := range g.Hooks {
+			if strings.HasSuffix(hook.Transition, "LAUNCHING") {
+				hook.renderTerraform(b.Block("initial_lifecycle_hook"))
+			}
+		}
+		// These hold the first machines. Resources of their own keep them up to date.
+		b.IgnoreChanges("initial_lifecycle_hook", "load_balancers", "target_group_arns")
 		for _, key := range g.Tags.Keys() {
 			tag := b.Block("tag")
 			tag.String("key", key)
@@ -91,4 +105,37 @@ func (g AutoscalingGroup) RenderCloudFormation(t *cloudformation.Template) error
 		return engine.Refuse("suspendProcesses", "cannot be expressed in CloudFormation: remove it, or use another target")
 	}
 	return w.Err
+}
+
+// mayTerminate is terminates for a file target, which takes the group to be full, and its machines to be old.
+func (g AutoscalingGroup) mayTerminate(c tasks.Change[AutoscalingGroup]) bool {
+	was := c.Actual
+	split := MixedInstancePolicy{OnDemandAboveBase: lo.Ternary[int32](asksForSpot(c.Live.Match(was.Template.Key).Actual), 0, 100)}
+	split = lo.FromPtrOr(was.Mixed, split)
+	rebalances := g.Mixed != nil && (g.Mixed.OnDemandAboveBase != split.OnDemandAboveBase || g.Mixed.OnDemandBase != split.OnDemandBase && split.OnDemandAboveBase < 100)
+	moves := !lo.Every(g.Subnets, was.Subnets) || c.Live.Output == tags.CloudFormation && c.Touches("subnets")
+	expires := g.MaxLifetime > 0 && (was.MaxLifetime == 0 || g.MaxLifetime < was.MaxLifetime)
+	return was.MaxSize > 0 && (g.MaxSize < was.MaxSize || rebalances || moves || expires)
+}
+
+func asksForSpot(task tasks.Resource) bool {
+	template, _ := task.(ec2.LaunchTemplate)
+	return template.Spot != nil
+}
+
+// attach gives each of the group's balancers and target groups a resource, so that the provider leaves other tools' alone.
+func (g AutoscalingGroup) attach(f *terraform.File) {
+	add := func(argument string, to engine.Ref) {
+		name := lo.Ternary(to.IsTask() || argument == "elb", to.String(), strings.TrimPrefix(to.ID[strings.LastIndex(to.ID, ":")+1:], "targetgroup/"))
+		f.Add(tasks.KeyOf(g), terraform.Address{"aws_autoscaling_attachment", terraform.Name(g.Name + "/" + name)}, func(b terraform.Body) {
+			b.Ref("autoscaling_group_name", tasks.RefTo[AutoscalingGroup](g.Name))
+			b.Ref(argument, to)
+		})
+	}
+	for _, name := range lo.Uniq(g.LoadBalancers) {
+		add("elb", engine.Outside(name))
+	}
+	for _, ref := range lo.Uniq(g.TargetGroups) {
+		add("lb_target_group_arn", ref)
+	}
 }

@@ -100,9 +100,8 @@ func (h LifecycleHook) address(group string) terraform.Address {
 	return terraform.Address{"aws_autoscaling_lifecycle_hook", terraform.Name(lo.Ternary(strings.HasPrefix(h.Name, group+"-"), h.Name, h.Name+"-"+group))}
 }
 
-func (h LifecycleHook) renderTerraform(b terraform.Body, group engine.Ref) {
+func (h LifecycleHook) renderTerraform(b terraform.Body) {
 	b.String("name", h.Name)
-	b.Ref("autoscaling_group_name", group)
 	b.String("lifecycle_transition", h.Transition)
 	b.String("default_result", h.DefaultResult)
 	b.Int("heartbeat_timeout", h.Timeout)

@@ -41,6 +41,8 @@ type LaunchTemplate struct {
 	UserData engine.Value
 	// KeepUserData takes the live template's user data in place of UserData.
 	KeepUserData bool
+	// UserDataWithheld is set in a file target's record, which leaves the user data to the output.
+	UserDataWithheld bool `json:",omitempty"`
 	// LaunchTags go on instances, volumes and network interfaces.
 	LaunchTags tags.Set
 
@@ -78,7 +80,7 @@ var launchTemplateKind = tasks.Define(tasks.Kind{
 	Reads:   []tasks.Read{Templates, keyPairs, iam.Profiles}, Machines: tasks.Describes,
 	Rewrites: []engine.Attr{engine.Version}, TerraformAttrs: map[engine.Attr]string{engine.Version: "latest_version"},
 }, tasks.Options[LaunchTemplate]{
-	Normalize: LaunchTemplate.normalize,
+	Normalize: LaunchTemplate.normalize, Remembered: LaunchTemplate.remembered,
 })
 
 func (LaunchTemplate) Kind() *tasks.Kind { return launchTemplateKind }
@@ -133,14 +135,24 @@ func (LaunchTemplate) Find(live *tasks.Live) []tasks.Found[LaunchTemplate] {
 	})
 }
 
-func (l LaunchTemplate) normalize(actual LaunchTemplate, _ *tasks.Live) (_, _ LaunchTemplate) {
-	if l.KeepUserData {
+func (l LaunchTemplate) normalize(actual LaunchTemplate, live *tasks.Live) (_, _ LaunchTemplate) {
+	if live.Output != "" {
+		actual.UserData = l.UserData
+	} else if l.KeepUserData {
 		l.UserData = actual.UserData
 	}
 	return l, actual
 }
 
+func (l LaunchTemplate) remembered() LaunchTemplate {
+	l.UserData, l.UserDataWithheld = nil, l.UserDataWithheld || !l.KeepUserData && len(l.UserData) > 0
+	return l
+}
+
 func (l LaunchTemplate) CheckChanges(c tasks.Change[LaunchTemplate]) error {
+	if c.Live.Output != "" {
+		return nil
+	}
 	var errs []error
 	if l.KeepUserData && !c.Exists {
 		errs = append(errs, engine.Refuse("bootstrap", "is keep, but there is no live template to keep the user data of: give the group another bootstrap"))

@@ -20,12 +20,16 @@ func (l LaunchTemplate) RenderTerraform(f *terraform.File) error {
 		if l.EBSOptimized {
 			b.Bool("ebs_optimized", true)
 		}
-		if l.KeepUserData {
+		userDataFile := "aws_launch_template_" + l.Name + "_user_data"
+		if l.UserDataWithheld {
+			l.UserData = engine.Literal(f.EarlierData(userDataFile))
+		}
+		if l.KeepUserData || l.UserDataWithheld && l.UserData == nil {
 			b.IgnoreChanges("user_data")
 		} else if l.UserData.Refs() != nil {
 			b.Base64("user_data", l.UserData)
 		} else if len(l.UserData) > 0 {
-			b.FromFile("user_data", "filebase64", "aws_launch_template_"+l.Name+"_user_data", []byte(l.UserData.String()))
+			b.FromFile("user_data", "filebase64", userDataFile, []byte(l.UserData.String()))
 		}
 		for i, v := range l.Volumes {
 			// The provider keeps an omitted throughput by its place in the list, and takes no zero.
@@ -109,6 +113,11 @@ func (l LaunchTemplate) RenderCloudFormation(t *cloudformation.Template) error {
 		TagSpecifications: lists.Map(taggedAtLaunch, func(kind string) cfnec2.LaunchTemplate_TagSpecification {
 			return cfnec2.LaunchTemplate_TagSpecification{ResourceType: &kind, Tags: launchTags}
 		}),
+	}
+	if l.UserDataWithheld {
+		if data.UserData = t.EarlierProperty("LaunchTemplateData", "UserData"); data.UserData == nil {
+			return engine.Refuse("", "has left the manifest, and its user data is not in the last output: restore that, or add --prune")
+		}
 	}
 	if spot := l.Spot; spot != nil {
 		data.InstanceMarketOptions = &cfnec2.LaunchTemplate_InstanceMarketOptions{MarketType: new("spot")}

@@ -164,3 +164,9 @@ func Launch(live *tasks.Live, version TemplateVersion) (LaunchTemplate, bool) {
 	actual.otherTags = slices.DeleteFunc(slices.Clone(taggedAtLaunch), func(kind string) bool { return maps.Equal(launchTags[kind], actual.LaunchTags) })
 	return actual, true
 }
+
+// HasDirectTemplate reports whether the direct target owns a launch template of the cluster.
+func HasDirectTemplate(ctx context.Context, c cloud.Connected, cluster string) (bool, error) {
+	list, err := listTemplates(ctx, c, Filter("tag:"+tags.OwnershipKey(cluster), tags.Owned))
+	return slices.ContainsFunc(list, func(t ec2types.LaunchTemplate) bool { return TagSet(t.Tags).Owner() == tags.Direct }), err
+}

@@ -176,9 +176,9 @@ func (SecurityGroupRule) Find(live *tasks.Live) []tasks.Found[SecurityGroupRule]
 
 // normalize accepts a live rule whoever described it; every other field is a part of its identity.
 // One that another cluster made gains our mark too, so that it stays until the last of them lets go.
-func (r SecurityGroupRule) normalize(actual SecurityGroupRule, live *tasks.Live) (_, _ SecurityGroupRule) {
+func (r SecurityGroupRule) normalize(actual SecurityGroupRule, _ *tasks.Live) (_, _ SecurityGroupRule) {
 	joined := markPrefix + strings.Join(lo.Union(actual.marks(), r.marks()), ",")
-	if live.Output == "" && actual.marks() != nil && r.marks() != nil && len(joined) <= maxMark {
+	if actual.marks() != nil && r.marks() != nil && len(joined) <= maxMark {
 		r.Description = joined
 	} else {
 		actual.Description = r.Description

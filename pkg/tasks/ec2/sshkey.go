@@ -1,6 +1,7 @@
 package ec2
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -58,8 +59,9 @@ func (SSHKey) Find(live *tasks.Live) []tasks.Found[SSHKey] {
 	})
 }
 
-// normalize takes the name's word for the key.
+// normalize takes the name's word for the key. An output keeps the comment that it had, since a new one would replace the key.
 func (k SSHKey) normalize(actual SSHKey, _ *tasks.Live) (_, _ SSHKey) {
+	k.PublicKey = cmp.Or(actual.PublicKey, k.PublicKey)
 	actual.PublicKey = k.PublicKey
 	return k, actual
 }

@@ -29,6 +29,8 @@ type Role struct {
 	Trust           string
 	Boundary        string
 	ManagedPolicies []string
+	// HadBoundary is set once a file target's output has had a boundary that the manifest lacks now.
+	HadBoundary bool `json:",omitempty"`
 }
 
 const boundaryPart = "boundary"
@@ -113,7 +115,9 @@ func (r Role) parts() []engine.OwnedPart {
 
 // normalize leaves a boundary that someone else set, unless the manifest names another.
 func (r Role) normalize(actual Role, live *tasks.Live) (_, _ Role) {
-	if r.Boundary == "" && live.Output == "" {
+	if r.Boundary == "" && live.Output != "" {
+		r.HadBoundary = actual.HadBoundary || actual.Boundary != ""
+	} else if r.Boundary == "" {
 		actual.Boundary = lo.FirstOrEmpty(tasks.Ours(live, []string{actual.Boundary}, r.boundaryPart))
 	}
 	return r, actual
@@ -207,7 +211,9 @@ func (r Role) RenderTerraform(f *terraform.File) error {
 	return tasks.Terraform(f, r, func(b terraform.Body) {
 		b.String("name", r.Name)
 		b.FromFile("assume_role_policy", "file", "aws_iam_role_"+r.Name+"_policy", indented(r.Trust))
-		b.Optional("permissions_boundary", r.Boundary)
+		if b.Optional("permissions_boundary", r.Boundary); r.Boundary == "" && !r.HadBoundary {
+			b.IgnoreChanges("permissions_boundary")
+		}
 	})
 }
 

@@ -113,6 +113,9 @@ resource "aws_autoscaling_group" "nodes-heavy-tags-example-com" {
     id      = aws_launch_template.nodes-heavy-tags-example-com.id
     version = aws_launch_template.nodes-heavy-tags-example-com.latest_version
   }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
+  }
   tag {
     key                 = "KubernetesCluster"
     value               = "heavy-tags.example.com"
@@ -285,6 +288,9 @@ resource "aws_iam_instance_profile" "nodes-heavy-tags-example-com" {
 resource "aws_iam_role" "nodes-heavy-tags-example-com" {
   name               = "nodes.heavy-tags.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.heavy-tags.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                            = "heavy-tags.example.com"
     "Name"                                         = "nodes.heavy-tags.example.com"

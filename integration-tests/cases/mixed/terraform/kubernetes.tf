@@ -133,6 +133,9 @@ resource "aws_autoscaling_group" "nodes-mixed-example-com" {
       }
     }
   }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
+  }
   tag {
     key                 = "KubernetesCluster"
     value               = "mixed.example.com"
@@ -185,6 +188,9 @@ resource "aws_iam_instance_profile" "nodes-mixed-example-com" {
 resource "aws_iam_role" "nodes-mixed-example-com" {
   name               = "nodes.mixed.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.mixed.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                       = "mixed.example.com"
     "Name"                                    = "nodes.mixed.example.com"

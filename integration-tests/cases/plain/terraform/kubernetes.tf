@@ -115,6 +115,11 @@ resource "terraform_data" "protected" {
   }
 }
 
+resource "aws_autoscaling_attachment" "control-plane-masters-plain-example-com--tcp-plain-example-com-0oe0v7" {
+  autoscaling_group_name = aws_autoscaling_group.control-plane-masters-plain-example-com.id
+  lb_target_group_arn    = aws_lb_target_group.tcp-plain-example-com-0oe0v7.id
+}
+
 resource "aws_autoscaling_group" "control-plane-masters-plain-example-com" {
   name                      = "control-plane.masters.plain.example.com"
   min_size                  = 1
@@ -132,6 +137,9 @@ resource "aws_autoscaling_group" "control-plane-masters-plain-example-com" {
   launch_template {
     id      = aws_launch_template.control-plane-masters-plain-example-com.id
     version = aws_launch_template.control-plane-masters-plain-example-com.latest_version
+  }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
   }
   tag {
     key                 = "KubernetesCluster"
@@ -209,6 +217,9 @@ resource "aws_autoscaling_group" "nodes-plain-example-com" {
     id      = aws_launch_template.nodes-plain-example-com.id
     version = aws_launch_template.nodes-plain-example-com.latest_version
   }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
+  }
   tag {
     key                 = "KubernetesCluster"
     value               = "plain.example.com"
@@ -253,8 +264,8 @@ resource "aws_autoscaling_group" "nodes-plain-example-com" {
 }
 
 resource "aws_autoscaling_lifecycle_hook" "drain-nodes" {
-  name                   = "drain"
   autoscaling_group_name = aws_autoscaling_group.nodes-plain-example-com.id
+  name                   = "drain"
   lifecycle_transition   = "autoscaling:EC2_INSTANCE_TERMINATING"
   default_result         = "CONTINUE"
   heartbeat_timeout      = 120
@@ -310,6 +321,9 @@ resource "aws_iam_instance_profile" "nodes-plain-example-com" {
 resource "aws_iam_role" "masters-plain-example-com" {
   name               = "masters.plain.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_masters.plain.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
     "Name"                                    = "masters.plain.example.com"
@@ -322,6 +336,9 @@ resource "aws_iam_role" "masters-plain-example-com" {
 resource "aws_iam_role" "nodes-plain-example-com" {
   name               = "nodes.plain.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.plain.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
     "Name"                                    = "nodes.plain.example.com"

@@ -140,6 +140,16 @@ resource "terraform_data" "protected" {
   }
 }
 
+resource "aws_autoscaling_attachment" "bastion-private-example-com--bastion-private-example-c-nc71l4" {
+  autoscaling_group_name = aws_autoscaling_group.bastion-private-example-com.id
+  lb_target_group_arn    = aws_lb_target_group.bastion-private-example-c-nc71l4.id
+}
+
+resource "aws_autoscaling_attachment" "control-plane-masters-private-example-com--tcp-private-example-com-ba4olc" {
+  autoscaling_group_name = aws_autoscaling_group.control-plane-masters-private-example-com.id
+  lb_target_group_arn    = aws_lb_target_group.tcp-private-example-com-ba4olc.id
+}
+
 resource "aws_autoscaling_group" "bastion-private-example-com" {
   name                      = "bastion.private.example.com"
   min_size                  = 1
@@ -157,6 +167,9 @@ resource "aws_autoscaling_group" "bastion-private-example-com" {
   launch_template {
     id      = aws_launch_template.bastion-private-example-com.id
     version = aws_launch_template.bastion-private-example-com.latest_version
+  }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
   }
   tag {
     key                 = "KubernetesCluster"
@@ -213,6 +226,9 @@ resource "aws_autoscaling_group" "control-plane-masters-private-example-com" {
   launch_template {
     id      = aws_launch_template.control-plane-masters-private-example-com.id
     version = aws_launch_template.control-plane-masters-private-example-com.latest_version
+  }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
   }
   tag {
     key                 = "KubernetesCluster"
@@ -289,6 +305,9 @@ resource "aws_autoscaling_group" "nodes-private-example-com" {
   launch_template {
     id      = aws_launch_template.nodes-private-example-com.id
     version = aws_launch_template.nodes-private-example-com.latest_version
+  }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
   }
   tag {
     key                 = "KubernetesCluster"
@@ -383,6 +402,9 @@ resource "aws_iam_instance_profile" "nodes-private-example-com" {
 resource "aws_iam_role" "bastions-private-example-com" {
   name               = "bastions.private.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_bastions.private.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "bastions.private.example.com"
@@ -395,6 +417,9 @@ resource "aws_iam_role" "bastions-private-example-com" {
 resource "aws_iam_role" "masters-private-example-com" {
   name               = "masters.private.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_masters.private.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "masters.private.example.com"
@@ -407,6 +432,9 @@ resource "aws_iam_role" "masters-private-example-com" {
 resource "aws_iam_role" "nodes-private-example-com" {
   name               = "nodes.private.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.private.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "nodes.private.example.com"

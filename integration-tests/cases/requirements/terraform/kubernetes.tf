@@ -139,6 +139,9 @@ resource "aws_autoscaling_group" "nodes-requirements-example-com" {
       }
     }
   }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
+  }
   tag {
     key                 = "KubernetesCluster"
     value               = "requirements.example.com"
@@ -191,6 +194,9 @@ resource "aws_iam_instance_profile" "nodes-requirements-example-com" {
 resource "aws_iam_role" "nodes-requirements-example-com" {
   name               = "nodes.requirements.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.requirements.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                              = "requirements.example.com"
     "Name"                                           = "nodes.requirements.example.com"

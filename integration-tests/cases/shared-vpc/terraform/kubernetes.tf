@@ -110,6 +110,9 @@ resource "aws_autoscaling_group" "nodes-shared-vpc-example-com" {
     id      = aws_launch_template.nodes-shared-vpc-example-com.id
     version = aws_launch_template.nodes-shared-vpc-example-com.latest_version
   }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
+  }
   tag {
     key                 = "KubernetesCluster"
     value               = "shared-vpc.example.com"
@@ -168,6 +171,9 @@ resource "aws_iam_instance_profile" "nodes-shared-vpc-example-com" {
 resource "aws_iam_role" "nodes-shared-vpc-example-com" {
   name               = "nodes.shared-vpc.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.shared-vpc.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                            = "shared-vpc.example.com"
     "Name"                                         = "nodes.shared-vpc.example.com"

@@ -113,6 +113,9 @@ resource "aws_autoscaling_group" "nodes-spot-example-com" {
     id      = aws_launch_template.nodes-spot-example-com.id
     version = aws_launch_template.nodes-spot-example-com.latest_version
   }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
+  }
   tag {
     key                 = "KubernetesCluster"
     value               = "spot.example.com"
@@ -165,6 +168,9 @@ resource "aws_iam_instance_profile" "nodes-spot-example-com" {
 resource "aws_iam_role" "nodes-spot-example-com" {
   name               = "nodes.spot.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.spot.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                      = "spot.example.com"
     "Name"                                   = "nodes.spot.example.com"

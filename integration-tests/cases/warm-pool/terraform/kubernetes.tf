@@ -135,6 +135,9 @@ resource "aws_autoscaling_group" "nodes-warm-pool-example-com" {
     min_size                    = 1
     max_group_prepared_capacity = 2
   }
+  lifecycle {
+    ignore_changes = [initial_lifecycle_hook, load_balancers, target_group_arns]
+  }
   tag {
     key                 = "KubernetesCluster"
     value               = "warm-pool.example.com"
@@ -187,6 +190,9 @@ resource "aws_iam_instance_profile" "nodes-warm-pool-example-com" {
 resource "aws_iam_role" "nodes-warm-pool-example-com" {
   name               = "nodes.warm-pool.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.warm-pool.example.com_policy")
+  lifecycle {
+    ignore_changes = [permissions_boundary]
+  }
   tags = {
     "KubernetesCluster"                           = "warm-pool.example.com"
     "Name"                                        = "nodes.warm-pool.example.com"
