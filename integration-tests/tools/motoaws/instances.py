@@ -9,6 +9,7 @@ from moto.ec2.utils import convert_tag_spec
 from .patching import corrects
 
 launching = {}  # The template version of each group's latest launch, by the group's name.
+disks = {}  # The EBS settings of the launch under way, by device.
 
 
 @corrects(EC2Backend)
@@ -16,9 +17,23 @@ def run_instances(old, self, *args, **kwargs):
     """A group launches from its own version of a template, not from the default, and with its interface's security groups."""
     if (template := kwargs.get("launch_template")) and (name := kwargs.get("tags", {}).get("instance", {}).get("aws:autoscaling:groupName")):
         template["Version"] = launching[name]
-        interfaces = self._get_template_from_args(template).data.get("NetworkInterfaces", [])
+        data = self._get_template_from_args(template).data
+        interfaces = data.get("NetworkInterfaces", [])
+        disks.update({mapping["DeviceName"]: mapping.get("Ebs", {}) for mapping in data.get("BlockDeviceMappings", [])})
         kwargs["nics"] = [{"DeviceIndex": 0, "Groups": interface.get("Groups")} for interface in interfaces[:1]]
-    return old(self, *args, **kwargs)
+    try:
+        return old(self, *args, **kwargs)
+    finally:
+        disks.clear()
+
+
+@corrects(instances.Instance)
+def add_block_device(_, self, size, device, snapshot_id, encrypted, delete_on_termination, kms_key_id, volume_type):
+    """A volume of a group's instance has its mapping's IOPS and throughput, without which io1 and io2 cannot launch."""
+    disk = disks.get(device, {})
+    volume = self.ec2_backend.create_volume(size, self._placement.zone, snapshot_id, encrypted, kms_key_id, volume_type,
+                                            disk.get("Iops"), disk.get("Throughput"))
+    self.ec2_backend.attach_volume(volume.id, self.id, device, delete_on_termination)
 
 
 @corrects(Group)

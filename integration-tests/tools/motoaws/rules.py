@@ -2,7 +2,7 @@
 from moto.core.responses import ActionResult
 from moto.ec2.exceptions import DependencyViolationError, InvalidSecurityGroupRuleIdNotFoundError
 from moto.ec2.models import EC2Backend
-from moto.ec2.models.security_groups import SecurityGroupRule as Rule
+from moto.ec2.models.security_groups import SecurityGroup, SecurityGroupRule as Rule
 from moto.ec2.responses import EC2Response
 
 from .patching import corrects
@@ -20,6 +20,16 @@ def __init__(old, self, backend, protocol, group_id, from_port, to_port, ip_rang
 
 
 Rule.description = property(lambda self: self.ip_range.get("Description") or self.source_group.get("Description") or self.list_description)
+
+
+@corrects(SecurityGroup)
+def _flattened_rules(old, self, rules):
+    """A group's own listing leaves out the ports of a protocol that has none."""
+    permissions = old(self, rules)
+    for permission in permissions:
+        if str(permission.ip_protocol).lower() not in WITH_PORTS:
+            permission.from_port = permission.to_port = None
+    return permissions
 
 
 @corrects(Rule)
