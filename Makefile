@@ -8,7 +8,7 @@ ALL_PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 STAMP := -X main.release=$(VERSION)
 ORACLES := oracles=$$(integration-tests/tools/oracles) && eval "$$oracles"
 
-.PHONY: build install test race e2e bench fuzz golden vet lint govulncheck dist dist-all clean
+.PHONY: build install test race e2e edits bench fuzz golden vet lint govulncheck dist dist-all clean
 
 build: ## bin/upup
 	go build -ldflags '$(STAMP)' -o bin/upup ./upup
@@ -24,6 +24,9 @@ race:
 
 e2e: ## The real binary against moto, OpenTofu, cfn-lint, the AWS CLI and Kubernetes, which it installs.
 	$(ORACLES) && go test -count=1 ./pkg/bootstrap && go test -tags $(TAGS),e2e -count=1 -timeout 60m -parallel 4 ./integration-tests
+
+edits: ## Every manifest edit and group setting, judged on both file targets. For Terraform, e2e runs a sample: SEED=N picks it.
+	$(ORACLES) && UPUP_ALL_EDITS=1 go test -tags $(TAGS),e2e -count=1 -timeout 120m -run '^TestEditsIn|^TestNoSettingIsStale' ./integration-tests
 
 bench: ## SEED=N repeats a run; BENCH=Files, Direct/200 or Crowded picks a part.
 	$(ORACLES) && go test -tags $(TAGS),e2e -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 60m ./integration-tests
@@ -41,7 +44,7 @@ vet:
 	go vet -tags $(TAGS),e2e ./...
 
 lint:
-	$(ORACLES) && golangci-lint run ./...
+	$(ORACLES) && golangci-lint run ./... && npm run --silent --prefix "$$UPUP_STACKDIFF" lint
 
 govulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
