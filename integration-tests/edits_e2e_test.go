@@ -5,10 +5,8 @@ package integration
 import (
 	"cmp"
 	"flag"
-	"io/fs"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -62,7 +60,7 @@ func (r editTrial) try(t *testing.T, edited tree, direct directBase, judge editJ
 	printed, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() == 1 {
 		t.Logf("refused: %s", printed)
-		equal(t, "the folder after a refusal", filesIn(dir), filesIn(r.dir))
+		equal(t, "the folder after a refusal", filesUnder(dir), filesUnder(r.dir))
 		return
 	} else if err != nil {
 		t.Fatalf("%v\n%s", err, printed)
@@ -78,17 +76,6 @@ func (r editTrial) try(t *testing.T, edited tree, direct directBase, judge editJ
 		}
 	}
 	t.Logf("the direct target %.600s", verdict.summary)
-}
-
-func filesIn(dir string) map[string]string {
-	files := map[string]string{}
-	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			files[path] = readFile(filepath.Join(dir, path))
-		}
-		return err
-	})
-	return ok(files, err)
 }
 
 func TestEditsInCloudFormation(t *testing.T) {

@@ -63,7 +63,7 @@ func (w wire) tofuApply(dir string) {
 
 // moduleIn returns the files that Terraform reads.
 func moduleIn(dir string) map[string]string {
-	files := filesIn(dir)
+	files := filesUnder(dir)
 	delete(files, "upup.terraform.record")
 	return files
 }

@@ -83,8 +83,8 @@ func TestOutputFolder(t *testing.T) {
 	if err := os.WriteFile(theirs, nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
+	options.Prune, options.AllowTerminate = true, true
 	fewer := ok(w.render(d.without("other"), options))
-	contains(t, strings.Join(fewer.Notices, "\n"), "terminates their machines, undrained: other")
 	equal(t, "changed", fewer.Changed, []string{"kubernetes.tf", "upup.terraform.record", "data/aws_launch_template_other.test.example.com_user_data"})
 	ok(os.Stat(theirs))
 

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/run"
 )
@@ -281,6 +282,14 @@ func (h *hearing) stage(s sketch, st stage) (accepted bool) {
 	return accepted
 }
 
+// prune consents to a disruption only once it has been refused without.
+func (h *hearing) prune(s sketch) runEnd {
+	if end := h.update(intent{cluster: s, prune: true}, mishap{}); end != runRefused {
+		return end
+	}
+	return h.update(intent{cluster: s, prune: true, disrupt: true}, mishap{})
+}
+
 // converge takes the account to the latest of the manifests that upup accepts, and compares it with a fresh create.
 func (h *hearing) converge(history []sketch, o outset) {
 	// A lodger rightly keeps what it stands on, which a fresh create would not have.
@@ -297,13 +306,11 @@ func (h *hearing) converge(history []sketch, o outset) {
 		if s = history[i]; i < len(history)-1 {
 			h.tell("go back to the manifest before")
 		}
-		if end = h.update(intent{cluster: s, prune: true}, mishap{}); end == runRefused {
-			end = h.update(intent{cluster: s, prune: true, disrupt: true}, mishap{})
-		}
+		end = h.prune(s)
 	}
 	h.need(end)
 	h.need(h.roll(s))
-	if h.need(h.update(intent{cluster: s, prune: true}, mishap{})); h.breaches != nil {
+	if h.need(h.prune(s)); h.breaches != nil {
 		return
 	}
 	fresh := visit(h.w.t, o.bare)
@@ -321,7 +328,8 @@ func (h *hearing) converge(history []sketch, o outset) {
 // withoutPlacements lists an account's settings but the subnets that are chosen once, and then stay.
 func withoutPlacements(a account) []string {
 	chosenOnce := regexp.MustCompile(`^(nat|balancer) .*\.SubnetId = `)
-	return slices.DeleteFunc(a.lines(), chosenOnce.MatchString)
+	place := regexp.MustCompile(`AvailabilityZones\[\d+\]`) // Their order follows the subnets'.
+	return lists.Map(slices.DeleteFunc(a.lines(), chosenOnce.MatchString), func(line string) string { return place.ReplaceAllString(line, "AvailabilityZones") })
 }
 
 func (tr trial) hear(t *testing.T) *hearing {

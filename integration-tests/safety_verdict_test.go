@@ -27,7 +27,7 @@ type intent struct {
 }
 
 func (in intent) lists(o opening) bool {
-	return in.cluster.lists(o) || slices.ContainsFunc(in.others, func(s sketch) bool { return s.lists(o) })
+	return !in.deleting && in.cluster.lists(o) || slices.ContainsFunc(in.others, func(s sketch) bool { return s.lists(o) })
 }
 
 func (in intent) sketchOf(h host) sketch {

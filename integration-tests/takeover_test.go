@@ -220,5 +220,11 @@ func TestRetagMendsAClusterAPICluster(t *testing.T) {
 			equal(w.t, id, []string{all[id]["owner"], all[id]["pool"], all[id]["cost-centre"], all[id]["old"]}, want)
 		}
 		equal(w.t, "the ledger's owner", all[worker].Owner(), tags.None)
+
+		// A machine of a deployment that the input lacks is not taken for one of a deployment with a shorter name.
+		unknown := launch("demo", "default/demo-md-arm-7d9-x6")
+		before := w.machineTags()[unknown]
+		contains(w.t, strings.Join(w.retag(manifests).Notices, "\n"), "left alone", "default/demo-md-arm-7d9-x6")
+		equal(w.t, "its tags", w.machineTags()[unknown], before)
 	})
 }

@@ -190,6 +190,9 @@ func (f *Fleet) List() []Machine {
 		live := ec2.TagSet(instance.Tags)
 		if g := f.groupOf(instance, live); g != nil {
 			reasons := f.differences(f.templateOf(g, instance), f.launchData(instance))
+			if !ec2.IsBurstable(string(instance.InstanceType)) {
+				reasons = lo.Without(reasons, "cpuCredits")
+			}
 			outside := lo.Ternary(live[ec2.GroupNameTag] != "" && g.Live.WarmPoolConfiguration != nil, Warm, Detached)
 			list = append(list, Machine{
 				ID: *instance.InstanceId, Group: g.Name, Type: string(instance.InstanceType), Zone: lo.FromPtr(lo.FromPtr(instance.Placement).AvailabilityZone),

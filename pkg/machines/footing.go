@@ -167,6 +167,9 @@ func (g ground) reach(b base) map[engine.Ref]Hold {
 			return
 		}
 		holds[ref] = hold
+		if ref.Key.Kind == tasks.KindOf[ec2.Subnet]().Name && lo.FromPtr(g.survey.Match(ref.Key)).Desired != nil {
+			served = Routed
+		}
 		for _, server := range g.serving[ref] {
 			visit(server, served, served)
 		}
@@ -177,7 +180,7 @@ func (g ground) reach(b base) map[engine.Ref]Hold {
 		}
 	}
 	for _, subnet := range b.subnets {
-		visit(subnet, Fixed, lo.Ternary(lo.FromPtr(g.survey.Match(subnet.Key)).Desired != nil, Routed, Fixed))
+		visit(subnet, Fixed, Fixed)
 	}
 	for _, ref := range slices.Concat(b.securityGroups, b.profiles, b.templates) {
 		visit(ref, Fixed, Derived)

@@ -136,8 +136,9 @@ func (m *Model) Carried(survey *tasks.Survey, c Carrier) Amendments {
 				amended[match.Key] = policy
 			}
 		case autoscaling.AutoscalingGroup:
-			if desired, ok := match.Desired.(autoscaling.AutoscalingGroup); ok {
-				desired.TargetGroups = lo.Union(desired.TargetGroups, lo.Filter(actual.TargetGroups, func(ref engine.Ref, _ int) bool { return c.Stays(ref.Key) }))
+			staying := lo.Filter(actual.TargetGroups, func(ref engine.Ref, _ int) bool { return c.Stays(ref.Key) })
+			if desired, ok := match.Desired.(autoscaling.AutoscalingGroup); ok && len(staying) > 0 {
+				desired.TargetGroups = lo.Union(desired.TargetGroups, staying)
 				amended[match.Key] = desired
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/upup/upup/pkg/bootstrap"
 	"github.com/upup/upup/pkg/engine"
 	"github.com/upup/upup/pkg/manifest"
+	"github.com/upup/upup/pkg/tags"
 	"github.com/upup/upup/pkg/tasks"
 	"github.com/upup/upup/pkg/tasks/ec2"
 )
@@ -43,6 +44,10 @@ func (b *builder) launchTemplate(g Group) ec2.LaunchTemplate {
 	}
 	if g.TemplateKeyName != nil {
 		template.Key = engine.Outside(*g.TemplateKeyName)
+	}
+	if policy := spec.MixedInstancesPolicy; policy != nil && b.Owner == tags.Terraform && spec.CPUCredits != "" && !ec2.IsBurstable(spec.MachineType) &&
+		(policy.InstanceRequirements != nil || slices.ContainsFunc(policy.Overrides, func(o manifest.Override) bool { return ec2.IsBurstable(o.InstanceType) })) {
+		b.refuse(g.Source, "spec.cpuCredits", "is dropped by Terraform's provider unless machineType is burstable: make that a T type, or remove this")
 	}
 	b.setImage(&template, g.InstanceGroup, "spec.image", spec.Image)
 	if spec.MachineType != "" {

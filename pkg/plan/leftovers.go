@@ -79,7 +79,7 @@ func (p *Plan) newJudge(m *model.Model, survey *tasks.Survey, standing Standing,
 	}
 	going := map[string]bool{}
 	for _, match := range survey.Matches {
-		going[match.ID] = going[match.ID] || match.Kind.Machines == tasks.Runs && isLeftover(survey, match) && j.mayPrune(match)
+		going[match.Key.Name] = going[match.Key.Name] || match.Kind.Machines == tasks.Runs && isLeftover(survey, match) && j.mayPrune(match)
 	}
 	if len(standing.Users) > 0 {
 		j.all = machines.Planned(survey, standing.Users)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -169,6 +170,11 @@ func (l LaunchTemplate) CheckChanges(c tasks.Change[LaunchTemplate]) error {
 func (LaunchTemplate) Delete(ctx context.Context, t *direct.Target, id string) error {
 	return cloud.IgnoreGone(Client(t).DeleteLaunchTemplate(ctx, &ec2.DeleteLaunchTemplateInput{LaunchTemplateId: &id}))
 }
+
+var burstable = regexp.MustCompile(`^t\d`)
+
+// IsBurstable reports whether an instance type has CPU credits.
+func IsBurstable(instanceType string) bool { return burstable.MatchString(instanceType) }
 
 func enabled(on bool) string { return lo.Ternary(on, "enabled", "disabled") }
 

@@ -48,7 +48,7 @@ func (l LaunchTemplate) RenderTerraform(f *terraform.File) error {
 		if !l.Profile.IsZero() {
 			b.Block("iam_instance_profile").Ref("name", l.Profile)
 		}
-		if l.CPUCredits != "" {
+		if l.CPUCredits != "" && IsBurstable(l.InstanceType) { // The provider drops it from any other.
 			b.Block("credit_specification").String("cpu_credits", l.CPUCredits)
 		}
 		if l.Tenancy != "" {

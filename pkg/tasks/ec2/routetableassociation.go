@@ -41,7 +41,11 @@ func (a RouteTableAssociation) identities() []string { return []string{a.Subnet.
 func (a RouteTableAssociation) parent() engine.Ref   { return a.Table }
 
 func (a RouteTableAssociation) parts() []engine.OwnedPart {
-	return []engine.OwnedPart{{Kind: "association", Parent: a.Table.String(), Name: a.Subnet.String()}}
+	return []engine.OwnedPart{a.part(a.Subnet.String())}
+}
+
+func (a RouteTableAssociation) part(subnet string) engine.OwnedPart {
+	return engine.OwnedPart{Kind: "association", Parent: a.Table.String(), Name: subnet}
 }
 
 func (RouteTableAssociation) Find(live *tasks.Live) (list []tasks.Found[RouteTableAssociation]) {
@@ -50,6 +54,10 @@ func (RouteTableAssociation) Find(live *tasks.Live) (list []tasks.Found[RouteTab
 			subnet := tasks.Ref[Subnet](live, a.SubnetId)
 			f := tasks.At(a.RouteTableAssociationId, RouteTableAssociation{tasks.Meta{Name: subnet.String()}, subnet, tasks.Ref[RouteTable](live, table.RouteTableId)})
 			f.ImportID = lo.FromPtr(a.SubnetId) + "/" + *table.RouteTableId
+			// The record knows a subnet that is being renamed by the name that it still has.
+			if m := live.Match(subnet.Key); m != nil && m.Actual != nil && len(tasks.Ours(live, []string{m.Actual.Common().Name}, f.Actual.part)) > 0 {
+				f.Ownership = engine.Owned
+			}
 			return f, a.SubnetId != nil && isAssociated(a)
 		})...)
 	}
