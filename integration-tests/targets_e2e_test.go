@@ -5,7 +5,6 @@ package integration
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -27,11 +26,14 @@ import (
 	ec2tasks "github.com/upup/upup/pkg/tasks/ec2"
 )
 
-// ownerless leaves the owner out of every ledger.
+// ownerless leaves the owner out of every ledger, and the tag that says where the direct target's record is.
 func (a account) ownerless() (same account) {
 	encoded := regexp.MustCompile(`"upup/managed":"[a-z]+:`).ReplaceAll(ok(json.Marshal(a)), []byte(`"upup/managed":"`))
 	if err := json.Unmarshal(encoded, &same); err != nil {
 		panic(err)
+	}
+	for key := range same {
+		delete(same.tags(key), tags.HomeKey)
 	}
 	return same
 }
@@ -140,7 +142,7 @@ func TestTerraformsSecondDay(t *testing.T) {
 	dir := filepath.Join(root, "cluster")
 	write(filepath.Join(root, "main.tf"), "module \"cluster\" {\n  source = \"./cluster\"\n}\noutput \"vpc\" {\n  value = module.cluster.vpc_id\n}\n")
 	vpc, _ := w.seedVPC()
-	targetGroup := w.seedTargetGroup(vpc, "theirs")
+	targetGroup, foreign := w.seedTargetGroup(vpc, "theirs"), w.seedTargetGroup(vpc, "foreign")
 	before := w.read()
 
 	bare := nodesOnly().set(`target: {terraform: {providerExtraConfig: {max_retries: "7"}, ignoreTags: [theirs, "scanner/*"]}}`).
@@ -155,12 +157,12 @@ suspendProcesses: [AZRebalance]
 capacityRebalance: true
 instanceProtection: true
 maxInstanceLifetime: 48h
-lifecycleHooks: [{name: drain, transition: Terminating}]
+lifecycleHooks: [{name: drain, transition: Terminating}, {name: warm, transition: Launching}]
 externalLoadBalancers: [{targetGroupArn: '`+targetGroup+`'}]`).
 		group("plain", "{rootVolumeType: null, warmPool: {minSize: 0}, tenancy: dedicated, bootstrap: {userData: hello}, volumes: [{device: /dev/xvdd, size: 5}]}")
 	apply := func(d draft) map[string]string {
 		var flags []string
-		for _, flag := range regexp.MustCompile(`(?m)-replace=(\S+)$`).FindAllStringSubmatch(w.renderTerraform(d, dir), -1) {
+		for _, flag := range regexp.MustCompile(`(?m)-replace=(\S+)$`).FindAllStringSubmatch(w.renderTerraform(d, dir, "--allow-terminate"), -1) {
 			flags = append(flags, "-replace=module.cluster."+flag[1])
 		}
 		actions := w.tofuPlan(root, flags...)
@@ -170,9 +172,13 @@ externalLoadBalancers: [{targetGroupArn: '`+targetGroup+`'}]`).
 	w.renderTerraform(full, dir)
 	w.tofu(root, "init")
 	apply(full)
+	// The provider makes the group empty, puts these hooks, and only then gives it its size.
+	contains(t, readFile(filepath.Join(dir, "kubernetes.tf")), "initial_lifecycle_hook {\n    name                 = \"warm\"")
 
 	ok(w.AutoScaling.SetDesiredCapacity(w.ctx, &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: new("nodes." + clusterName), DesiredCapacity: new(int32(4))}))
 	w.tag(tags.Set{"theirs": "1", "scanner/seen": "1"}, w.tofu(root, "output", "-raw", "vpc"))
+	attachment := autoscaling.AttachLoadBalancerTargetGroupsInput{AutoScalingGroupName: new("nodes." + clusterName), TargetGroupARNs: []string{foreign}}
+	ok(w.AutoScaling.AttachLoadBalancerTargetGroups(w.ctx, &attachment))
 	w.tofuIsIdle(root)
 
 	const retagged = "cloudLabels: {team: b, added: z}"
@@ -193,7 +199,7 @@ externalLoadBalancers: [{targetGroupArn: '`+targetGroup+`'}]`).
 		want := "update"
 		if strings.Contains(address, "aaa") {
 			want = "create"
-		} else if strings.Contains(address, "lifecycle_hook") {
+		} else if strings.Contains(address, "lifecycle_hook") || strings.Contains(address, "_attachment.") {
 			want = "delete"
 		} else if strings.Contains(address, "aws_launch_template.plain") {
 			want = "replace" // Its root volume loses its throughput.
@@ -201,6 +207,10 @@ externalLoadBalancers: [{targetGroupArn: '`+targetGroup+`'}]`).
 		equal(t, "the action on "+address, action, want)
 	}
 	w.tofuIsIdle(root)
+	equal(t, "target groups", w.group("nodes").TargetGroupARNs, []string{foreign})
+	ok(w.AutoScaling.DetachLoadBalancerTargetGroups(w.ctx, &autoscaling.DetachLoadBalancerTargetGroupsInput{
+		AutoScalingGroupName: attachment.AutoScalingGroupName, TargetGroupARNs: attachment.TargetGroupARNs,
+	}))
 	got := w.read().since(before).ownerless()
 	delete(got.tags("vpc "+clusterName), "theirs")
 	delete(got.tags("vpc "+clusterName), "scanner/seen")
@@ -225,7 +235,8 @@ func TestImportMovesAClusterToTerraform(t *testing.T) {
 	actions := w.tofuPlan(dir)
 	equal(t, "resources in the plan", len(actions), len(parseOutput(dir, tags.Terraform)))
 	for address, action := range actions {
-		if action != "import" && action != "update" {
+		// The provider cannot import an attachment, and making one that exists changes nothing.
+		if action != "import" && action != "update" && (action != "create" || !strings.HasPrefix(address, "aws_autoscaling_attachment.")) {
 			t.Errorf("%s: %s", address, action)
 		}
 	}
@@ -266,9 +277,9 @@ func TestTerraformCannotDestroyAnEtcdVolume(t *testing.T) {
 	}
 	fails("-destroy")
 	for _, d := range []draft{member("name: renamed"), aliased.group("control-plane", "subnets: [b]"), nodesOnly()} {
-		// Without the record, upup has nothing to refuse these by.
-		if err := errors.Join(os.Remove(filepath.Join(dir, "upup.terraform.record")), os.RemoveAll(filepath.Join(dir, "imports.tf"))); err != nil {
-			t.Fatal(err)
+		// Without the last output, upup has nothing to refuse these by.
+		for _, name := range []string{"upup.terraform.record", "kubernetes.tf", "imports.tf"} {
+			ok(0, os.RemoveAll(filepath.Join(dir, name)))
 		}
 		w.renderTerraform(d, dir)
 		fails()
@@ -310,4 +321,25 @@ func TestAFleetFitsInStacks(t *testing.T) {
 	small := w.fleet("12")
 	equal(t, "stacks", len(w.deployStacks(small, "--split")), 2)
 	equal(t, "groups", len(ok(asgtasks.ListGroups(w.ctx, w.Clients, &autoscaling.DescribeAutoScalingGroupsInput{}))), 13)
+}
+
+func TestTerraformDestroysNothingUntilItIsPruned(t *testing.T) {
+	t.Parallel()
+	w, dir := wired(t), t.TempDir()
+	d := private().set("bootstrap: {userData: hello}")
+	w.renderTerraform(d.group("extra", "subnets: [a]"), dir)
+	w.tofuApply(dir)
+
+	edited := text(d.String()).edited("name: a,", "name: z,").edited("[a]", "[z]").edited("name: utility", "name: front")
+	contains(t, w.renderTerraform(edited, dir), "--prune deletes them", "AutoscalingGroup extra.")
+	equal(t, "the plan of a rename and a removal", w.tofuPlan(dir), map[string]string{
+		"aws_subnet.a-test-example-com": "update", "aws_subnet.utility-test-example-com": "update",
+	})
+	w.tofu(dir, "apply", "plan")
+
+	contains(t, w.upup(1, edited, "update", "cluster", "--target=terraform", "--out", dir, "--prune"), "--allow-terminate")
+	w.renderTerraform(edited, dir, "--prune", "--allow-terminate")
+	equal(t, "the plan of the pruning", w.tofuPlan(dir), map[string]string{
+		"aws_autoscaling_group.extra-test-example-com": "delete", "aws_launch_template.extra-test-example-com": "delete",
+	})
 }
