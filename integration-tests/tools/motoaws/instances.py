@@ -1,8 +1,9 @@
 """Instances, and what a group's launch gives them."""
 from moto.autoscaling import models as scaling
 from moto.autoscaling.models import FakeAutoScalingGroup as Group
+from moto.ec2 import utils
 from moto.ec2.exceptions import EC2ClientError
-from moto.ec2.models import EC2Backend, instances
+from moto.ec2.models import EC2Backend, amis, instances
 from moto.ec2.responses import EC2Response
 from moto.ec2.utils import convert_tag_spec
 
@@ -14,17 +15,30 @@ disks = {}  # The EBS settings of the launch under way, by device.
 
 @corrects(EC2Backend)
 def run_instances(old, self, *args, **kwargs):
-    """A group launches from its own version of a template, not from the default, and with its interface's security groups."""
+    """A group launches from its own version of a template, not from the default, and with its profile and its interface's security groups."""
     if (template := kwargs.get("launch_template")) and (name := kwargs.get("tags", {}).get("instance", {}).get("aws:autoscaling:groupName")):
         template["Version"] = launching[name]
         data = self._get_template_from_args(template).data
         interfaces = data.get("NetworkInterfaces", [])
         disks.update({mapping["DeviceName"]: mapping.get("Ebs", {}) for mapping in data.get("BlockDeviceMappings", [])})
         kwargs["nics"] = [{"DeviceIndex": 0, "Groups": interface.get("Groups")} for interface in interfaces[:1]]
+        if profile := data.get("IamInstanceProfile"):
+            arn = profile.get("Arn") or f"arn:aws:iam::{self.account_id}:instance-profile/{profile['Name']}"
+            kwargs["iam_instance_profile"] = {"Arn": arn}
     try:
         return old(self, *args, **kwargs)
     finally:
         disks.clear()
+
+
+instances.Instance.profile_arn = property(lambda self: (self.iam_instance_profile or {}).get("Arn"))
+utils.filter_dict_attribute_mapping["iam-instance-profile.arn"] = "profile_arn"
+
+
+@corrects(amis.Ami)
+def get_filter_value(old, self, name, *args):
+    """An image can be found by its snapshot."""
+    return self.ebs_snapshot.id if name == "block-device-mapping.snapshot-id" else old(self, name, *args)
 
 
 @corrects(instances.Instance)

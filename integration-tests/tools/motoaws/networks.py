@@ -168,8 +168,10 @@ def associate_route_table(old, self):
 
 @corrects(EC2Backend)
 def create_nat_gateway(old, self, connectivity_type=None, **request):
-    """A NAT gateway is public by default."""
-    return old(self, connectivity_type=connectivity_type or "public", **request)
+    """A NAT gateway is public by default, and its interface names it."""
+    gateway = old(self, connectivity_type=connectivity_type or "public", **request)
+    gateway._eni.description = f"Interface for NAT Gateway {gateway.id}"
+    return gateway
 
 
 nat_gateways.DESCRIBE_NAT_GATEWAYS_RESPONSE = nat_gateways.DESCRIBE_NAT_GATEWAYS_RESPONSE.replace(  # A NAT gateway in a subnet is zonal.

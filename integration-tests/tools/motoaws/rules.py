@@ -99,3 +99,16 @@ def associate_vpc_cidr_block(old, self, vpc_id, cidr_block, ipv6):
         if [rule.cidr_ipv4 for rule in group.egress_rules] == ["0.0.0.0/0"]:
             group.egress_rules.append(Rule(self, "-1", group.id, None, None, {"CidrIpv6": "::/0"}))
     return association
+
+@corrects(EC2Response)
+def update_security_group_rule_descriptions_ingress(old, self):
+    """A rule can be named by its id."""
+    if not (changes := self._get_param("SecurityGroupRuleDescriptions")):
+        return old(self)
+    for change in changes:
+        for rule in self.ec2_backend.describe_security_group_rules([change["SecurityGroupRuleId"]], {}):
+            if peer := rule.ip_range or rule.source_group:
+                peer["Description"] = change["Description"]
+            else:
+                rule.list_description = change["Description"]
+    return ActionResult({"Return": True})
