@@ -194,7 +194,7 @@ func TestAClusterThatAnotherRunsInIsNotDeleted(t *testing.T) {
 
 		preview, _ := w.env().Delete(w.ctx, clusterName, region, run.DeleteOptions{})
 		contains(w.t, planText(preview.Plan), "In the way:", "nodes.b.example.com")
-		contains(w.t, fmt.Sprint(preview.Plan.Blockers), "NATGateway/", "ElasticIP/", "Route/")
+		contains(w.t, fmt.Sprint(preview.Blockers), "NATGateway/", "ElasticIP/", "Route/")
 		w.refused(func() (run.Result, error) { return w.delete(clusterName, true) }, "is in use by", "nodes.b.example.com")
 		w.must(w.delete("b.example.com", true))
 		w.must(w.delete(clusterName, true))

@@ -223,8 +223,12 @@ func TestRetagMendsAClusterAPICluster(t *testing.T) {
 
 		// A machine of a deployment that the input lacks is not taken for one of a deployment with a shorter name.
 		unknown := launch("demo", "default/demo-md-arm-7d9-x6")
-		before := w.machineTags()[unknown]
+		w.apply(nodesOnly())
+		pooled := *w.group("nodes").Instances[0].InstanceId
+		w.tag(tags.Set{"sigs.k8s.io/cluster-api-provider-aws/cluster/demo": "owned", "cost-centre": "the pool's own"}, pooled)
+		before := w.machineTags()
 		contains(w.t, strings.Join(w.retag(manifests).Notices, "\n"), "left alone", "default/demo-md-arm-7d9-x6")
-		equal(w.t, "its tags", w.machineTags()[unknown], before)
+		equal(w.t, "its tags", w.machineTags()[unknown], before[unknown])
+		equal(w.t, "the tags of a MachinePool's instance", w.machineTags()[pooled], before[pooled])
 	})
 }

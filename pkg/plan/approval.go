@@ -48,7 +48,7 @@ func (a Approval) Deviations(p *Plan, begun bool) (list []string) {
 		case c.Action != was.Action:
 			list = append(list, fmt.Sprintf("%s: would now %s it, not %s it", c.Key, c.Action, was.Action))
 		default:
-			list = append(list, lists.Map(fieldDeviations(was.Fields, c.Fields, begun), func(text string) string { return c.Key.String() + ": " + text })...)
+			list = append(list, lists.Map(fieldDeviations(was.Fields, c.Fields, begun), func(text string) string { return c.String() + ": " + text })...)
 		}
 	}
 	for _, was := range a.Changes {

@@ -118,7 +118,7 @@ func (c Consent) Check(p *Plan) error {
 	harm := func(allowed bool, count func(engine.Change) int, format string) error {
 		names := lo.FilterMap(p.Changes, func(c engine.Change, _ int) (string, bool) {
 			number := lo.Ternary(p.assumesMachines, "any", strconv.Itoa(count(c)))
-			return number + " of " + lo.Ternary(c.Terminates > 0, c.Name, c.Key.String()), count(c) > 0
+			return number + " of " + lo.Ternary(c.Terminates > 0, c.Name, c.String()), count(c) > 0
 		})
 		return lo.Ternary(allowed || len(names) == 0, nil, fmt.Errorf(format, lists.Few(names)))
 	}

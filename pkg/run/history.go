@@ -66,7 +66,7 @@ func (j *job) logged(ctx context.Context, command string, intent []string) (end 
 
 // applyLogged carries out a plan through apply, and enters it in the history.
 func (j *job) applyLogged(ctx context.Context, command string, p *plan.Plan, apply func() (engine.Outcome, error)) (Result, error) {
-	describe := func(c engine.Change) string { return string(c.Action) + " " + c.Key.String() }
+	describe := func(c engine.Change) string { return string(c.Action) + " " + c.String() }
 	end := j.logged(ctx, command, lists.Map(p.Changes, describe))
 	outcome, err := apply()
 	done := lo.Keyify(outcome.Done)

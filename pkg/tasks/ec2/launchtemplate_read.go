@@ -167,6 +167,7 @@ func Launch(live *tasks.Live, version TemplateVersion) (LaunchTemplate, bool) {
 
 // HasDirectTemplate reports whether the direct target owns a launch template of the cluster.
 func HasDirectTemplate(ctx context.Context, c cloud.Connected, cluster string) (bool, error) {
-	list, err := listTemplates(ctx, c, Filter("tag:"+tags.OwnershipKey(cluster), tags.Owned))
-	return slices.ContainsFunc(list, func(t ec2types.LaunchTemplate) bool { return TagSet(t.Tags).Owner() == tags.Direct }), err
+	list, err := listTemplates(ctx, c, Filter("tag:"+tags.OwnershipKey(cluster), tags.Owned),
+		ec2types.Filter{Name: new("tag:" + tags.LedgerKey), Values: []string{string(tags.Direct) + ":*"}})
+	return len(list) > 0, err
 }
