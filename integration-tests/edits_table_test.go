@@ -80,6 +80,7 @@ func accessEdits() edits {
 		variesValues("cluster.nodePortAccess", "'2001:db8::/32'", "203.0.113.0/24"),
 		varies("cluster.kubeAPIServer.serviceNodePortRange", "30000-32000"),
 		sets("cluster.sshKeyName", "theirs-1"),
+		sets("cluster.account.id", "'123456789012'"),
 		variesRequired("ssh.publicKey", secondKey),
 		story("edit the key's comment", "ssh.publicKey = "+firstKey+" edited"),
 		story("remove the credential", "ssh = null"),

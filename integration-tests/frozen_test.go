@@ -85,7 +85,7 @@ func TestWhatIsNotFrozenMayChange(t *testing.T) {
 		"tags":                   base.set("cloudLabels: {other: b}"),
 		"access lists":           base.set("{sshAccess: [], kubernetesApiAccess: [198.51.100.0/24]}"),
 		"the endpoint's name":    base.set("masterPublicName: new.example.com"),
-		"a new subnet":           base.set(subnets(subnetB, subnetA, "{name: c, zone: us-east-1c, type: Public, cidr: 10.20.0.0/20}")),
+		"a new subnet":           base.set(subnets(subnetB, subnetA, "{name: c, zone: us-east-1c, type: Public, cidr: 10.20.0.0/20}")).group("nodes", "subnets: [a, b]"),
 		"a new range":            base.set("additionalNetworkCIDRs: [10.30.0.0/16, 10.20.0.0/16]"),
 		"defaults written out":   base.set("{nonMasqueradeCIDR: 100.64.0.0/10, podCIDR: 100.96.0.0/11, serviceClusterIPRange: 100.64.0.0/13}"),
 		"a larger etcd volume":   base.set(etcd("{name: a, instanceGroup: control-plane, volumeSize: 40}")),

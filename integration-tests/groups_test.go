@@ -146,7 +146,7 @@ func TestEachImageIsResolvedOnce(t *testing.T) {
 			return next()
 		})
 		ok(w.render(d, run.RenderOptions{Target: tags.Terraform, Out: t.TempDir()}))
-		equal(t, "calls", w.account.Calls(), map[string]int{"ec2:DescribeImages": 2, "ssm:GetParameters": 1})
+		equal(t, "calls", w.account.Calls(), map[string]int{"ec2:DescribeImages": 2, "ec2:DescribeLaunchTemplates": 1, "ssm:GetParameters": 1})
 		equal(t, "owners", owners, []string{"099720109477"})
 	})
 }
@@ -310,7 +310,7 @@ func TestTheManualKnowsWhatReplacesMachines(t *testing.T) {
 		"instanceProtection": "true", "maxInstanceLifetime": "240h", "suspendProcesses": "[AZRebalance]",
 	}
 	sandboxed(t, func(w *world) {
-		d := nodesOnly().group("nodes", "bootstrap: {userData: hello}")
+		d := nodesOnly().group("nodes", "{machineType: t3.large, bootstrap: {userData: hello}}")
 		w.apply(d)
 		for _, field := range manifest.Fields() {
 			key := strings.TrimPrefix(field.Path, "spec.")

@@ -95,8 +95,8 @@ func rollServer(t *testing.T) string {
 // A rollCluster is a cluster whose machines are in a sandbox, and whose kubelets are the test.
 type rollCluster struct {
 	*world
-	kubeconfig, state string
-	admin             kubernetes.Interface
+	kubeconfig string
+	admin      kubernetes.Interface
 	// neverReady makes the nodes that register from now on NotReady.
 	neverReady bool
 
@@ -111,7 +111,7 @@ var rollNow = *metav1.NewDeleteOptions(0)
 
 // rollStart builds the draft in a new account, and makes its machines the server's only nodes.
 func rollStart(t *testing.T, kubeconfig string, d draft) *rollCluster {
-	c := &rollCluster{world: inSandbox(t, sandbox.New()), kubeconfig: kubeconfig, state: t.TempDir(), admin: ok(roll.Connect(kubeconfig, "")), joined: map[string]bool{}}
+	c := &rollCluster{world: inSandbox(t, sandbox.New()), kubeconfig: kubeconfig, admin: ok(roll.Connect(kubeconfig, "")), joined: map[string]bool{}}
 	ok(0, errors.Join(
 		c.admin.CoreV1().Nodes().DeleteCollection(c.ctx, rollNow, metav1.ListOptions{}),
 		c.admin.CoreV1().Pods(metav1.NamespaceDefault).DeleteCollection(c.ctx, rollNow, metav1.ListOptions{}),
@@ -207,7 +207,7 @@ func (c *rollCluster) roll(d draft, killAt int) (run.Rolled, error) {
 	config := ok(clientcmd.BuildConfigFromFlags("", c.kubeconfig))
 	config.QPS = -1
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return rollTransport{next, c} })
-	env := run.Env{State: c.state, Connect: func(context.Context, string) (*cloud.Clients, error) { return c.Clients, nil }}
+	env := run.Env{Connect: func(context.Context, string) (*cloud.Clients, error) { return c.Clients, nil }}
 	return env.Roll(ctx, ok(loadCluster(d)), run.RollOptions{
 		Yes: true, DrainTimeout: 2 * time.Second, ReadyTimeout: time.Second,
 		Kubernetes: func() (kubernetes.Interface, error) { return kubernetes.NewForConfig(config) },

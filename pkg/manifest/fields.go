@@ -44,7 +44,7 @@ var replaces = map[string]string{
 	"InstanceGroup.spec.volumes":                                "",
 	"InstanceGroup.spec.instanceMetadata":                       "",
 	"InstanceGroup.spec.detailedInstanceMonitoring":             "",
-	"InstanceGroup.spec.cpuCredits":                             "",
+	"InstanceGroup.spec.cpuCredits":                             "on T types",
 	"InstanceGroup.spec.tenancy":                                "",
 	"InstanceGroup.spec.maxPrice":                               "without a mixed policy",
 	"InstanceGroup.spec.instanceInterruptionBehavior":           "with maxPrice",
