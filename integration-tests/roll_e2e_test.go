@@ -112,6 +112,7 @@ var rollNow = *metav1.NewDeleteOptions(0)
 // rollStart builds the draft in a new account, and makes its machines the server's only nodes.
 func rollStart(t *testing.T, kubeconfig string, d draft) *rollCluster {
 	c := &rollCluster{world: inSandbox(t, sandbox.New()), kubeconfig: kubeconfig, admin: ok(roll.Connect(kubeconfig, "")), joined: map[string]bool{}}
+	c.state = t.TempDir() // A folder's lock is free as soon as its holder has gone.
 	ok(0, errors.Join(
 		c.admin.CoreV1().Nodes().DeleteCollection(c.ctx, rollNow, metav1.ListOptions{}),
 		c.admin.CoreV1().Pods(metav1.NamespaceDefault).DeleteCollection(c.ctx, rollNow, metav1.ListOptions{}),
@@ -207,7 +208,7 @@ func (c *rollCluster) roll(d draft, killAt int) (run.Rolled, error) {
 	config := ok(clientcmd.BuildConfigFromFlags("", c.kubeconfig))
 	config.QPS = -1
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return rollTransport{next, c} })
-	env := run.Env{Connect: func(context.Context, string) (*cloud.Clients, error) { return c.Clients, nil }}
+	env := run.Env{State: c.state, Connect: func(context.Context, string) (*cloud.Clients, error) { return c.Clients, nil }}
 	return env.Roll(ctx, ok(loadCluster(d)), run.RollOptions{
 		Yes: true, DrainTimeout: 2 * time.Second, ReadyTimeout: time.Second,
 		Kubernetes: func() (kubernetes.Interface, error) { return kubernetes.NewForConfig(config) },

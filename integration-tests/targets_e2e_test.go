@@ -17,7 +17,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/samber/lo"
 
 	"github.com/upup/upup/internal/lists"
 	"github.com/upup/upup/pkg/run"
@@ -342,4 +344,46 @@ func TestTerraformDestroysNothingUntilItIsPruned(t *testing.T) {
 	equal(t, "the plan of the pruning", w.tofuPlan(dir), map[string]string{
 		"aws_autoscaling_group.extra-test-example-com": "delete", "aws_launch_template.extra-test-example-com": "delete",
 	})
+}
+
+func TestTerraformRevokesOnlyAfterTheReplacement(t *testing.T) {
+	t.Parallel()
+	w, dir := wired(t), t.TempDir()
+	const both = `additionalPolicies: {node: '[{"Effect":"Allow","Action":["s3:GetObject","sqs:SendMessage"],"Resource":"*"}]', bastion: '[{"Effect":"Allow","Action":"s3:GetObject","Resource":"*"}]'}`
+	d := nodesOnly().set("nodePortAccess: [192.0.2.0/24]").group("bastion", "{role: Bastion}")
+	empty := w.read()
+	w.renderTerraform(d.set(both), dir)
+	w.tofuApply(dir)
+
+	// The new rules fail because they are there already, and the attachment because the role is full.
+	nodes := ok(w.EC2.DescribeSecurityGroups(w.ctx, &ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{ec2tasks.Filter("group-name", "nodes."+clusterName)}})).SecurityGroups[0].GroupId
+	twins := lists.Map([]string{"tcp", "udp"}, func(protocol string) ec2types.IpPermission {
+		return ec2types.IpPermission{IpProtocol: &protocol, FromPort: new(int32(30000)), ToPort: new(int32(32767)), IpRanges: []ec2types.IpRange{{CidrIp: new("192.0.2.0/25")}}}
+	})
+	ok(w.EC2.AuthorizeSecurityGroupIngress(w.ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: nodes, IpPermissions: twins}))
+	theirs := lo.Times(10, func(i int) iam.AttachRolePolicyInput {
+		return iam.AttachRolePolicyInput{RoleName: new("nodes." + clusterName), PolicyArn: new(fmt.Sprint("arn:aws:iam::aws:policy/Theirs", i))}
+	})
+	for _, attachment := range theirs {
+		ok(w.IAM.AttachRolePolicy(w.ctx, &attachment))
+	}
+	before := w.read()
+	d = d.set(`{nodePortAccess: [192.0.2.0/25], additionalPolicies: {node: '[{"Effect":"Allow","Action":"sqs:SendMessage","Resource":"*"}]'}}`)
+	w.renderTerraform(d.set("externalPolicies: {node: ['arn:aws:iam::123456789012:policy/read']}"), dir)
+	w.expect(1, w.command(dir, "tofu", "apply", "-auto-approve", "-refresh=false"))
+	equal(t, "the account after the failure", w.read(), before)
+
+	// With nothing in the way all of it goes, and a pruned bastion too.
+	ok(w.EC2.RevokeSecurityGroupIngress(w.ctx, &ec2.RevokeSecurityGroupIngressInput{GroupId: nodes, IpPermissions: twins}))
+	for _, attachment := range theirs {
+		ok(w.IAM.DetachRolePolicy(w.ctx, &iam.DetachRolePolicyInput{RoleName: attachment.RoleName, PolicyArn: attachment.PolicyArn}))
+	}
+	d = d.without("bastion")
+	w.renderTerraform(d, dir, "--prune", "--allow-terminate")
+	w.tofu(dir, "apply", "-auto-approve", "-refresh=false", "-parallelism=50")
+	got := w.read().since(empty).ownerless()
+	w.reset()
+	empty = w.read()
+	w.converge(d)
+	equal(t, "the account, against a fresh direct build", got, w.read().since(empty).ownerless())
 }

@@ -59,6 +59,8 @@ type world struct {
 	config  aws.Config
 	// writes counts the writes that have reached the account, the state's included.
 	writes func() int
+	// state is --state.
+	state string
 }
 
 // clients play other tools, and read the account back.
@@ -108,6 +110,7 @@ func (w *world) env() run.Env {
 	var mu sync.Mutex
 	clients := map[string]*cloud.Clients{}
 	return run.Env{
+		State: w.state,
 		Connect: func(_ context.Context, region string) (*cloud.Clients, error) {
 			mu.Lock()
 			defer mu.Unlock()

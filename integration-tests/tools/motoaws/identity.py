@@ -1,5 +1,5 @@
 """IAM roles and instance profiles."""
-from moto.iam.exceptions import NotFoundException
+from moto.iam.exceptions import LimitExceededException, NotFoundException
 from moto.iam.models import AWSManagedPolicy, IAMBackend, ManagedPolicy
 
 from .patching import corrects
@@ -7,7 +7,9 @@ from .patching import corrects
 
 @corrects(IAMBackend)
 def attach_role_policy(old, self, policy_arn, role_name):
-    """A managed policy that the mock does not have, AWS's own among them, is taken as given."""
+    """A managed policy that the mock does not have, AWS's own among them, is taken as given. A role holds ten."""
+    if len({policy_arn, *self.get_role(role_name).managed_policies}) > 10:
+        raise LimitExceededException("Cannot exceed quota for PoliciesPerRole: 10")
     owner, found, path_and_name = policy_arn.partition(":policy/")
     if found and policy_arn not in self.managed_policies:
         account, (path, _, name) = owner.rpartition(":")[2], f"/{path_and_name}".rpartition("/")

@@ -85,6 +85,7 @@ type File struct {
 	// protected holds the addresses of the resources that hold data.
 	protected []string
 	sticky    []stickyArgument
+	gates     map[Gate][]string
 }
 
 type block struct {
@@ -95,7 +96,7 @@ type block struct {
 
 // New returns an empty module.
 func New() *File {
-	return &File{addresses: map[engine.Key]Address{}, attrs: map[engine.Key]map[engine.Attr]string{}, data: map[string][]byte{}}
+	return &File{addresses: map[engine.Key]Address{}, attrs: map[engine.Key]map[engine.Attr]string{}, data: map[string][]byte{}, gates: map[Gate][]string{}}
 }
 
 // Declare says where references to a task lead. attrs has the provider's names for attributes, where they differ.
@@ -151,6 +152,7 @@ func (f *File) Files(provider Provider, outputs []engine.Output) (map[string][]b
 		}))
 	}
 	parts = append(parts, append([]byte(guardComment), f.render("resource", []string{"terraform_data", "protected"}, f.guard)...))
+	parts = append(parts, f.renderGates()...)
 
 	files := maps.Clone(f.data)
 	var err error

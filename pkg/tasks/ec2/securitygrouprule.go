@@ -243,6 +243,9 @@ func (r SecurityGroupRule) RenderTerraform(f *terraform.File) error {
 		}
 		b.Ref("source_security_group_id", r.Peer)
 		b.Optional("description", r.Description)
+		if r.OpensToOutside() {
+			b.Behind(f.Address(tasks.KeyOf(r)), terraform.Admitted)
+		}
 	})
 }
 

@@ -206,6 +206,7 @@ func (r Role) RenderTerraform(f *terraform.File) error {
 		f.Add(tasks.KeyOf(r), r.attachment(arn), func(b terraform.Body) {
 			b.Ref("role", tasks.RefTo[Role](r.Name))
 			b.String("policy_arn", arn)
+			b.Behind(r.attachment(arn), terraform.Attached, terraform.Granted)
 		})
 	}
 	return tasks.Terraform(f, r, func(b terraform.Body) {

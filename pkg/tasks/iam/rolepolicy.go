@@ -85,6 +85,8 @@ func (p RolePolicy) RenderTerraform(f *terraform.File) error {
 		b.String("name", p.Name)
 		b.Ref("role", p.Role)
 		b.FromFile("policy", "file", "aws_iam_role_policy_"+p.Name+"_policy", indented(p.Document))
+		b.WaitFor(terraform.Attached)
+		b.Behind(f.Address(tasks.KeyOf(p)), terraform.Granted)
 	})
 }
 

@@ -95,6 +95,21 @@ resource "terraform_data" "protected" {
   }
 }
 
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "attached" {
+  input = "0 bytes, sha256 e3b0c44298fc1c14"
+  depends_on = [
+  ]
+}
+
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "granted" {
+  input = "59 bytes, sha256 5bc4d46f173cab4b"
+  depends_on = [
+    aws_iam_role_policy.additional-nodes-heavy-tags-example-com,
+  ]
+}
+
 resource "aws_autoscaling_group" "nodes-heavy-tags-example-com" {
   name                      = "nodes.heavy-tags.example.com"
   min_size                  = 1
@@ -305,9 +320,13 @@ resource "aws_iam_role" "nodes-heavy-tags-example-com" {
 }
 
 resource "aws_iam_role_policy" "additional-nodes-heavy-tags-example-com" {
-  name   = "additional.nodes.heavy-tags.example.com"
-  role   = aws_iam_role.nodes-heavy-tags-example-com.id
-  policy = file("${path.module}/data/aws_iam_role_policy_additional.nodes.heavy-tags.example.com_policy")
+  name       = "additional.nodes.heavy-tags.example.com"
+  role       = aws_iam_role.nodes-heavy-tags-example-com.id
+  policy     = file("${path.module}/data/aws_iam_role_policy_additional.nodes.heavy-tags.example.com_policy")
+  depends_on = [terraform_data.attached]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_internet_gateway" "heavy-tags-example-com" {

@@ -115,6 +115,32 @@ resource "terraform_data" "protected" {
   }
 }
 
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "admitted" {
+  input = "325 bytes, sha256 bae8ad96eb44bd18"
+  depends_on = [
+    aws_security_group_rule.from-192-0-2-0--24-ingress-tcp-22to22-masters-plain-example-com,
+    aws_security_group_rule.from-192-0-2-0--24-ingress-tcp-22to22-nodes-plain-example-com,
+    aws_security_group_rule.from-198-51-100-0--24-ingress-tcp-443to443-api-elb-plain-example-com,
+    aws_security_group_rule.icmp-pmtu-api-elb-198-51-100-0--24,
+  ]
+}
+
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "attached" {
+  input = "0 bytes, sha256 e3b0c44298fc1c14"
+  depends_on = [
+  ]
+}
+
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "granted" {
+  input = "45 bytes, sha256 200721f618fd8b79"
+  depends_on = [
+    aws_iam_role_policy.masters-plain-example-com,
+  ]
+}
+
 resource "aws_autoscaling_attachment" "control-plane-masters-plain-example-com--tcp-plain-example-com-0oe0v7" {
   autoscaling_group_name = aws_autoscaling_group.control-plane-masters-plain-example-com.id
   lb_target_group_arn    = aws_lb_target_group.tcp-plain-example-com-0oe0v7.id
@@ -349,9 +375,13 @@ resource "aws_iam_role" "nodes-plain-example-com" {
 }
 
 resource "aws_iam_role_policy" "masters-plain-example-com" {
-  name   = "masters.plain.example.com"
-  role   = aws_iam_role.masters-plain-example-com.id
-  policy = file("${path.module}/data/aws_iam_role_policy_masters.plain.example.com_policy")
+  name       = "masters.plain.example.com"
+  role       = aws_iam_role.masters-plain-example-com.id
+  policy     = file("${path.module}/data/aws_iam_role_policy_masters.plain.example.com_policy")
+  depends_on = [terraform_data.attached]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_internet_gateway" "plain-example-com" {
@@ -726,6 +756,9 @@ resource "aws_security_group_rule" "from-192-0-2-0--24-ingress-tcp-22to22-master
   to_port           = 22
   cidr_blocks       = ["192.0.2.0/24"]
   description       = "upup plain.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_security_group_rule" "from-192-0-2-0--24-ingress-tcp-22to22-nodes-plain-example-com" {
@@ -736,6 +769,9 @@ resource "aws_security_group_rule" "from-192-0-2-0--24-ingress-tcp-22to22-nodes-
   to_port           = 22
   cidr_blocks       = ["192.0.2.0/24"]
   description       = "upup plain.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_security_group_rule" "from-198-51-100-0--24-ingress-tcp-443to443-api-elb-plain-example-com" {
@@ -746,6 +782,9 @@ resource "aws_security_group_rule" "from-198-51-100-0--24-ingress-tcp-443to443-a
   to_port           = 443
   cidr_blocks       = ["198.51.100.0/24"]
   description       = "upup plain.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_security_group_rule" "from-api-elb-plain-example-com-egress-all-0to0-0-0-0-0--0" {
@@ -890,6 +929,9 @@ resource "aws_security_group_rule" "icmp-pmtu-api-elb-198-51-100-0--24" {
   to_port           = 4
   cidr_blocks       = ["198.51.100.0/24"]
   description       = "upup plain.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_security_group_rule" "icmp-pmtu-cp-to-elb" {

@@ -140,6 +140,35 @@ resource "terraform_data" "protected" {
   }
 }
 
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "admitted" {
+  input = "293 bytes, sha256 3ae80b95da33ad10"
+  depends_on = [
+    aws_security_group_rule.from-10-0-0-0--8-ingress-tcp-443to443-api-elb-private-example-com,
+    aws_security_group_rule.from-192-0-2-0--24-ingress-tcp-22to22-bastion-elb-private-example-com,
+    aws_security_group_rule.icmp-pmtu-api-elb-10-0-0-0--8,
+    aws_security_group_rule.icmp-pmtu-ssh-nlb-192-0-2-0--24,
+  ]
+}
+
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "attached" {
+  input = "61 bytes, sha256 460255cc7c34a0ca"
+  depends_on = [
+    aws_iam_role_policy_attachment.node-policyoverride-1121876390,
+  ]
+}
+
+# Keeps what leaves this list until the rest of it is in place.
+resource "terraform_data" "granted" {
+  input = "155 bytes, sha256 74e4051daa7c430d"
+  depends_on = [
+    aws_iam_role_policy.masters-private-example-com,
+    aws_iam_role_policy.nodes-private-example-com,
+    aws_iam_role_policy_attachment.node-policyoverride-1121876390,
+  ]
+}
+
 resource "aws_autoscaling_attachment" "bastion-private-example-com--bastion-private-example-c-nc71l4" {
   autoscaling_group_name = aws_autoscaling_group.bastion-private-example-com.id
   lb_target_group_arn    = aws_lb_target_group.bastion-private-example-c-nc71l4.id
@@ -445,20 +474,31 @@ resource "aws_iam_role" "nodes-private-example-com" {
 }
 
 resource "aws_iam_role_policy" "masters-private-example-com" {
-  name   = "masters.private.example.com"
-  role   = aws_iam_role.masters-private-example-com.id
-  policy = file("${path.module}/data/aws_iam_role_policy_masters.private.example.com_policy")
+  name       = "masters.private.example.com"
+  role       = aws_iam_role.masters-private-example-com.id
+  policy     = file("${path.module}/data/aws_iam_role_policy_masters.private.example.com_policy")
+  depends_on = [terraform_data.attached]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_iam_role_policy" "nodes-private-example-com" {
-  name   = "nodes.private.example.com"
-  role   = aws_iam_role.nodes-private-example-com.id
-  policy = file("${path.module}/data/aws_iam_role_policy_nodes.private.example.com_policy")
+  name       = "nodes.private.example.com"
+  role       = aws_iam_role.nodes-private-example-com.id
+  policy     = file("${path.module}/data/aws_iam_role_policy_nodes.private.example.com_policy")
+  depends_on = [terraform_data.attached]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_iam_role_policy_attachment" "node-policyoverride-1121876390" {
   role       = aws_iam_role.nodes-private-example-com.id
   policy_arn = "arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_internet_gateway" "private-example-com" {
@@ -998,6 +1038,9 @@ resource "aws_security_group_rule" "from-10-0-0-0--8-ingress-tcp-443to443-api-el
   to_port           = 443
   cidr_blocks       = ["10.0.0.0/8"]
   description       = "upup private.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_security_group_rule" "from-192-0-2-0--24-ingress-tcp-22to22-bastion-elb-private-example-com" {
@@ -1008,6 +1051,9 @@ resource "aws_security_group_rule" "from-192-0-2-0--24-ingress-tcp-22to22-bastio
   to_port           = 22
   cidr_blocks       = ["192.0.2.0/24"]
   description       = "upup private.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_security_group_rule" "from-api-elb-private-example-com-egress-all-0to0-0-0-0-0--0" {
@@ -1238,6 +1284,9 @@ resource "aws_security_group_rule" "icmp-pmtu-api-elb-10-0-0-0--8" {
   to_port           = 4
   cidr_blocks       = ["10.0.0.0/8"]
   description       = "upup private.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_security_group_rule" "icmp-pmtu-cp-to-elb" {
@@ -1268,6 +1317,9 @@ resource "aws_security_group_rule" "icmp-pmtu-ssh-nlb-192-0-2-0--24" {
   to_port           = 4
   cidr_blocks       = ["192.0.2.0/24"]
   description       = "upup private.example.com"
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_subnet" "a-private-example-com" {
