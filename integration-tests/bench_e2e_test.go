@@ -42,6 +42,13 @@ func (s stopwatch) manifest(groups int, labels ...string) string {
 	return path
 }
 
+// withoutAGroup writes a copy of a fleet that lacks its last group.
+func withoutAGroup(file string) string {
+	text := readFile(file)
+	write(file+".less.yaml", text[:strings.LastIndex(text, "\n---\n")])
+	return file + ".less.yaml"
+}
+
 // time prints the median of some runs. Each starts with full buckets.
 func (s stopwatch) time(work string, groups, runs int, args ...string) {
 	type sample struct {
@@ -74,6 +81,9 @@ func BenchmarkFiles(b *testing.B) {
 		s.repeated("validate", groups, "validate", "-f", file)
 		s.repeated("render Terraform", groups, "update", "cluster", "-f", file, "--target=terraform")
 		s.repeated("render CloudFormation", groups, "update", "cluster", "-f", file, "--target=cloudformation", "--split")
+		again := []string{"update", "cluster", "--target=terraform", "--out", s.tb.TempDir(), "-f"}
+		s.expect(0, s.command("", upupPath, append(again, file)...))
+		s.time("render Terraform, once a group has left", groups, 5, append(again, withoutAGroup(file))...)
 	}
 }
 
@@ -89,6 +99,9 @@ func BenchmarkDirect(b *testing.B) {
 			s.repeated("plan a create", groups, "update", "cluster", "-f", file)
 			s.time("create", groups, 1, "update", "cluster", "-f", file, "--yes")
 			s.repeated("plan, unchanged", groups, "update", "cluster", "-f", file)
+			s.repeated("plan, once a group has left", groups, "update", "cluster", "-f", withoutAGroup(file))
+			s.repeated("save a plan of a tag edit", groups, "update", "cluster", "-f", edited, "--save-plan", "plan.json")
+			s.repeated("get history", groups, "get", "history", "-f", file)
 			s.time("tag edit", groups, 1, "update", "cluster", "-f", edited, "--yes")
 			s.machinesHave(parts, tags.Set{"team": "data", "owner": "finance", "cost-centre": absent})
 			s.repeated("plan, unchanged, after a tag edit", groups, "update", "cluster", "-f", edited)
