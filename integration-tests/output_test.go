@@ -297,3 +297,24 @@ func TestAnOutputPinsTheAccountAndKeepsForeignTags(t *testing.T) {
 	f.write(d.set("cloudLabels: {scanner: ours}"))
 	equal(t, "a key that the manifest uses is ignored", strings.Contains(f.main(), "ignore_tags"), false)
 }
+
+func TestARecordIsReadAsItWasSavedOrRefused(t *testing.T) {
+	forEachFileTarget(t, func(f folder) {
+		f.write(nodesOnly().group("extra", "{}"))
+		path := filepath.Join(f.Out, "upup."+string(f.Target)+".record")
+		record, had := readFile(path), f.addresses()
+		save := func(content string) { ok(0, os.WriteFile(path, []byte(content), 0o644)) }
+		for content, cause := range map[string]string{
+			strings.Replace(record, `"MinSize"`, `"Smallest"`, 1):          `unknown field "Smallest"`,
+			strings.Replace(record, `"kind":"VPC"`, `"kind":"Novelty"`, 1): "no kind Novelty",
+			record + record: "damaged",
+		} {
+			save(content)
+			f.rejects(nodesOnly(), cause, "restore an earlier version")
+		}
+		var indented bytes.Buffer
+		ok(0, json.Indent(&indented, []byte(record), "", "\t"))
+		save(strings.ReplaceAll(indented.String(), "\n", "\r\n"))
+		equal(f.t, "addresses", f.write(nodesOnly()), had)
+	})
+}

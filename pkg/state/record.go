@@ -63,12 +63,19 @@ func (r *Record) Encode() []byte {
 		return text.Bytes()
 	}
 	// A line for each task keeps the file small, and its history readable.
-	lines := lists.Map(r.Tasks, func(task engine.Remembered) []byte { return lo.Must(json.Marshal(task)) })
+	lines := lists.Map(r.Tasks, func(task engine.Remembered) []byte {
+		// The task is JSON already, which Marshal would scan again.
+		head := lo.Must(json.Marshal(engine.Remembered{Key: task.Key, AddressedAs: task.AddressedAs}))
+		return slices.Concat(bytes.TrimSuffix(head, []byte("null}")), task.Task, []byte("}"))
+	})
 	return fmt.Appendf(bytes.TrimSuffix(text.Bytes(), []byte("\n}\n")), ",\n  \"tasks\": [\n    %s\n  ]\n}\n", bytes.Join(lines, []byte(",\n    ")))
 }
 
 // Decode reads what Encode wrote, in this release or an earlier one. It refuses a newer format, and anything that is not a whole record.
 func Decode(data []byte) (*Record, error) {
+	if record, err := decodeStrictly[Record](data); err == nil && record.Version == formatVersion {
+		return record, nil
+	}
 	var header struct{ Version int }
 	if err := json.Unmarshal(data, &header); err != nil {
 		return nil, damaged(err)
@@ -91,6 +98,9 @@ func decodeStrictly[T any](data []byte) (*T, error) {
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(decoded); err != nil {
 		return nil, damaged(err)
+	}
+	if len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0 {
+		return nil, damaged(errors.New("something follows its end"))
 	}
 	return decoded, nil
 }

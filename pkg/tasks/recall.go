@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 
 	"github.com/samber/lo"
@@ -16,11 +17,11 @@ import (
 
 // Remember encodes the tasks for a file target's record.
 func (s *Set) Remember() ([]engine.Remembered, error) {
-	var errs []error
-	list := lists.Map(s.All(), func(task Resource) engine.Remembered {
-		encoded, err := task.Kind().behaviour.encode(task)
-		errs = append(errs, err)
-		return engine.Remembered{Key: KeyOf(task), AddressedAs: s.addressedAs[KeyOf(task)], Task: encoded}
+	all := s.All()
+	list, errs := make([]engine.Remembered, len(all)), make([]error, len(all))
+	inTurns(len(all), runtime.GOMAXPROCS(0), func(i int) {
+		list[i].Key, list[i].AddressedAs = KeyOf(all[i]), s.addressedAs[KeyOf(all[i])]
+		list[i].Task, errs[i] = all[i].Kind().behaviour.encode(all[i])
 	})
 	slices.SortFunc(list, func(a, b engine.Remembered) int { return a.Compare(b.Key) })
 	return list, errors.Join(errs...)
@@ -35,11 +36,13 @@ func Recall(desired *Set, last []engine.Remembered, target tags.Owner) (*Survey,
 		errs = append(errs, fmt.Errorf("this program has no kind %s", name))
 	}
 	live.find = func(kind *Kind) []Found[Resource] {
-		return lo.FilterMap(byKind[kind.Name], func(r engine.Remembered, _ int) (Found[Resource], bool) {
-			task, err := kind.behaviour.decode(r.Task)
-			errs = append(errs, err)
-			task = edited(task, func(v reflect.Value) { rewriteRefs(v, live.renamed) })
-			return Found[Resource]{task, Facts{ID: r.String(), AddressedAs: cmp.Or(r.AddressedAs, r.Name)}}, err == nil
+		list := byKind[kind.Name]
+		decoded, faults := make([]Resource, len(list)), make([]error, len(list))
+		inTurns(len(list), runtime.GOMAXPROCS(0), func(i int) { decoded[i], faults[i] = kind.behaviour.decode(list[i].Task) })
+		errs = append(errs, faults...)
+		return lo.FilterMap(list, func(r engine.Remembered, i int) (Found[Resource], bool) {
+			task := edited(decoded[i], func(v reflect.Value) { rewriteRefs(v, live.renamed) })
+			return Found[Resource]{task, Facts{ID: r.String(), AddressedAs: cmp.Or(r.AddressedAs, r.Name)}}, faults[i] == nil
 		})
 	}
 	survey, err := live.survey(nil)

@@ -45,21 +45,28 @@ func (s *Set) addressName(task Resource) string {
 // render also refuses a cycle, which either tool would find only later.
 func render(all []Resource, workers int, one func(Resource, engine.Fields) error) []*engine.Refusal {
 	refused, needs := make([][]*engine.Refusal, len(all)), make([][]engine.Key, len(all))
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range workers {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(all); i = int(next.Add(1)) - 1 {
-				fields := all[i].Fields()
-				refused[i], needs[i] = engine.Refusals(KeyOf(all[i]), one(all[i], fields)), needsOf(fields, all[i].Common())
-			}
-		})
-	}
-	group.Wait()
+	inTurns(len(all), workers, func(i int) {
+		fields := all[i].Fields()
+		refused[i], needs[i] = engine.Refusals(KeyOf(all[i]), one(all[i], fields)), needsOf(fields, all[i].Common())
+	})
 	if _, refusal := engine.Order(lists.Map(all, KeyOf), needs); refusal != nil {
 		return []*engine.Refusal{refusal}
 	}
 	return slices.Concat(refused...)
+}
+
+// inTurns has some workers call work with each number below n.
+func inTurns(n, workers int, work func(int)) {
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range workers {
+		group.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				work(i)
+			}
+		})
+	}
+	group.Wait()
 }
 
 // Import adds an import block for every task whose resource is live, and returns how many tasks those are.
