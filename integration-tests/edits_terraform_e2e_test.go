@@ -54,6 +54,11 @@ func (w wire) tofuApply(dir string) {
 	w.tb.Helper()
 	w.expect(0, w.command("", "aws", "elb", "create-load-balancer", "--load-balancer-name", "classic",
 		"--availability-zones", "us-east-1a", "--listeners", "Protocol=TCP,LoadBalancerPort=80,InstancePort=80"))
+	w.initAndApply(dir)
+}
+
+func (w wire) initAndApply(dir string) {
+	w.tb.Helper()
 	w.tofu(dir, "init")
 	// init has just worked these checksums out. Left in, they have every later command hash the provider's gigabyte again.
 	lock := filepath.Join(dir, ".terraform.lock.hcl")

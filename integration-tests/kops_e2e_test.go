@@ -71,6 +71,7 @@ func TestAdoptWhatKopsBuilt(t *testing.T) {
 	for _, a := range []account{before, after} {
 		for key, resource := range a {
 			delete(a.tags(key), tags.LedgerKey)
+			delete(a.tags(key), tags.HomeKey)
 			if data, isTemplate := resource["Data"].(map[string]any); isTemplate {
 				// An update writes the ledger into launch tags, and says what kops left to the defaults.
 				delete(data, "TagSpecifications")

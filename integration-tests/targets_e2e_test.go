@@ -330,7 +330,7 @@ func TestTerraformDestroysNothingUntilItIsPruned(t *testing.T) {
 	w, dir := wired(t), t.TempDir()
 	d := private().set("bootstrap: {userData: hello}")
 	w.renderTerraform(d.group("extra", "subnets: [a]"), dir)
-	w.tofuApply(dir)
+	w.initAndApply(dir)
 
 	edited := text(d.String()).edited("name: a,", "name: z,").edited("[a]", "[z]").edited("name: utility", "name: front")
 	contains(t, w.renderTerraform(edited, dir), "--prune deletes them", "AutoscalingGroup extra.")
@@ -353,7 +353,7 @@ func TestTerraformRevokesOnlyAfterTheReplacement(t *testing.T) {
 	d := nodesOnly().set("nodePortAccess: [192.0.2.0/24]").group("bastion", "{role: Bastion}")
 	empty := w.read()
 	w.renderTerraform(d.set(both), dir)
-	w.tofuApply(dir)
+	w.initAndApply(dir)
 
 	// The new rules fail because they are there already, and the attachment because the role is full.
 	nodes := ok(w.EC2.DescribeSecurityGroups(w.ctx, &ec2.DescribeSecurityGroupsInput{Filters: []ec2types.Filter{ec2tasks.Filter("group-name", "nodes."+clusterName)}})).SecurityGroups[0].GroupId
@@ -380,6 +380,9 @@ func TestTerraformRevokesOnlyAfterTheReplacement(t *testing.T) {
 	}
 	d = d.without("bastion")
 	w.renderTerraform(d, dir, "--prune", "--allow-terminate")
+	w.tofu(dir, "apply", "-auto-approve", "-refresh=false", "-parallelism=50")
+	d = nodesOnly()
+	w.renderTerraform(d, dir)
 	w.tofu(dir, "apply", "-auto-approve", "-refresh=false", "-parallelism=50")
 	got := w.read().since(empty).ownerless()
 	w.reset()

@@ -144,16 +144,23 @@ func (b Body) DependsOn(refs []engine.Ref) {
 	}
 }
 
+// lifecycle returns the one block of that name that a resource may have.
+func (b Body) lifecycle() Body {
+	if block := b.body.FirstMatchingBlock("lifecycle", nil); block != nil {
+		return Body{b.file, block.Body()}
+	}
+	return b.Block("lifecycle")
+}
+
 // IgnoreChanges tells Terraform to leave arguments as it finds them.
 func (b Body) IgnoreChanges(arguments ...string) {
-	b.Block("lifecycle").body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(lists.Map(arguments, hclwrite.TokensForIdentifier)))
+	b.lifecycle().body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(lists.Map(arguments, hclwrite.TokensForIdentifier)))
 }
 
 // Protect makes any plan fail that would replace or destroy the task's resource. The arguments are left as they are found.
 func (b Body) Protect(key engine.Key, arguments ...string) {
-	lifecycle := b.Block("lifecycle")
-	lifecycle.Bool("prevent_destroy", true)
-	lifecycle.body.SetAttributeRaw("ignore_changes", hclwrite.TokensForTuple(lists.Map(arguments, hclwrite.TokensForIdentifier)))
+	b.lifecycle().Bool("prevent_destroy", true)
+	b.IgnoreChanges(arguments...)
 	b.file.mu.Lock()
 	defer b.file.mu.Unlock()
 	b.file.protected = append(b.file.protected, strings.Join(b.file.addresses[key], "."))

@@ -28,11 +28,15 @@ func (g Gate) address() Address { return Address{"terraform_data", string(g)} }
 
 // Behind puts the resource at an address behind the gates.
 func (b Body) Behind(address Address, gates ...Gate) {
-	b.Block("lifecycle").Bool("create_before_destroy", true)
+	b.GoesLast()
 	for _, gate := range gates {
 		b.file.enter(gate, address.String())
 	}
 }
+
+// GoesLast has the resource destroyed only after what depended on it has been updated. All that a resource behind a gate
+// depends on needs it too: Terraform infers that only while both are in the module, and finds a cycle once they have left.
+func (b Body) GoesLast() { b.lifecycle().Bool("create_before_destroy", true) }
 
 // WaitFor has the resource made or updated only after all that is behind a gate.
 func (b Body) WaitFor(gate Gate) {
@@ -58,6 +62,7 @@ func (f *File) renderGates() [][]byte {
 				list = append(list, traversal(address)[0], token(hclsyntax.TokenComma, ","), token(hclsyntax.TokenNewline, "\n"))
 			}
 			b.body.SetAttributeRaw("depends_on", append(list, token(hclsyntax.TokenCBrack, "]")))
+			b.GoesLast()
 		})...)
 	})
 }

@@ -93,6 +93,7 @@ func (g SecurityGroup) RenderTerraform(f *terraform.File) error {
 		b.String("name", g.Name)
 		b.String("description", g.Description)
 		b.Ref("vpc_id", g.VPC)
+		b.GoesLast()
 	})
 }
 

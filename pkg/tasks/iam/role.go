@@ -215,6 +215,7 @@ func (r Role) RenderTerraform(f *terraform.File) error {
 		if b.Optional("permissions_boundary", r.Boundary); r.Boundary == "" && !r.HadBoundary {
 			b.IgnoreChanges("permissions_boundary")
 		}
+		b.GoesLast()
 	})
 }
 

@@ -100,6 +100,9 @@ resource "terraform_data" "attached" {
   input = "0 bytes, sha256 e3b0c44298fc1c14"
   depends_on = [
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 # Keeps what leaves this list until the rest of it is in place.
@@ -108,6 +111,9 @@ resource "terraform_data" "granted" {
   depends_on = [
     aws_iam_role_policy.additional-nodes-heavy-tags-example-com,
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_autoscaling_group" "nodes-heavy-tags-example-com" {
@@ -304,7 +310,8 @@ resource "aws_iam_role" "nodes-heavy-tags-example-com" {
   name               = "nodes.heavy-tags.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.heavy-tags.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                            = "heavy-tags.example.com"
@@ -560,6 +567,9 @@ resource "aws_security_group" "nodes-heavy-tags-example-com" {
   name        = "nodes.heavy-tags.example.com"
   description = "Security group for nodes"
   vpc_id      = aws_vpc.heavy-tags-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                            = "heavy-tags.example.com"
     "Name"                                         = "nodes.heavy-tags.example.com"

@@ -189,7 +189,8 @@ resource "aws_iam_role" "nodes-mixed-example-com" {
   name               = "nodes.mixed.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.mixed.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                       = "mixed.example.com"
@@ -327,6 +328,9 @@ resource "aws_security_group" "nodes-mixed-example-com" {
   name        = "nodes.mixed.example.com"
   description = "Security group for nodes"
   vpc_id      = aws_vpc.mixed-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                       = "mixed.example.com"
     "Name"                                    = "nodes.mixed.example.com"

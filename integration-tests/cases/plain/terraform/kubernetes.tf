@@ -124,6 +124,9 @@ resource "terraform_data" "admitted" {
     aws_security_group_rule.from-198-51-100-0--24-ingress-tcp-443to443-api-elb-plain-example-com,
     aws_security_group_rule.icmp-pmtu-api-elb-198-51-100-0--24,
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 # Keeps what leaves this list until the rest of it is in place.
@@ -131,6 +134,9 @@ resource "terraform_data" "attached" {
   input = "0 bytes, sha256 e3b0c44298fc1c14"
   depends_on = [
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 # Keeps what leaves this list until the rest of it is in place.
@@ -139,6 +145,9 @@ resource "terraform_data" "granted" {
   depends_on = [
     aws_iam_role_policy.masters-plain-example-com,
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_autoscaling_attachment" "control-plane-masters-plain-example-com--tcp-plain-example-com-0oe0v7" {
@@ -348,7 +357,8 @@ resource "aws_iam_role" "masters-plain-example-com" {
   name               = "masters.plain.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_masters.plain.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
@@ -363,7 +373,8 @@ resource "aws_iam_role" "nodes-plain-example-com" {
   name               = "nodes.plain.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.plain.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
@@ -713,6 +724,9 @@ resource "aws_security_group" "api-elb-plain-example-com" {
   name        = "api-elb.plain.example.com"
   description = "Security group for api ELB"
   vpc_id      = aws_vpc.plain-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
     "Name"                                    = "api-elb.plain.example.com"
@@ -726,6 +740,9 @@ resource "aws_security_group" "masters-plain-example-com" {
   name        = "masters.plain.example.com"
   description = "Security group for masters"
   vpc_id      = aws_vpc.plain-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
     "Name"                                    = "masters.plain.example.com"
@@ -739,6 +756,9 @@ resource "aws_security_group" "nodes-plain-example-com" {
   name        = "nodes.plain.example.com"
   description = "Security group for nodes"
   vpc_id      = aws_vpc.plain-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                       = "plain.example.com"
     "Name"                                    = "nodes.plain.example.com"

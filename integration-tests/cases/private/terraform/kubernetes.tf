@@ -149,6 +149,9 @@ resource "terraform_data" "admitted" {
     aws_security_group_rule.icmp-pmtu-api-elb-10-0-0-0--8,
     aws_security_group_rule.icmp-pmtu-ssh-nlb-192-0-2-0--24,
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 # Keeps what leaves this list until the rest of it is in place.
@@ -157,6 +160,9 @@ resource "terraform_data" "attached" {
   depends_on = [
     aws_iam_role_policy_attachment.node-policyoverride-1121876390,
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 # Keeps what leaves this list until the rest of it is in place.
@@ -167,6 +173,9 @@ resource "terraform_data" "granted" {
     aws_iam_role_policy.nodes-private-example-com,
     aws_iam_role_policy_attachment.node-policyoverride-1121876390,
   ]
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "aws_autoscaling_attachment" "bastion-private-example-com--bastion-private-example-c-nc71l4" {
@@ -432,7 +441,8 @@ resource "aws_iam_role" "bastions-private-example-com" {
   name               = "bastions.private.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_bastions.private.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
@@ -447,7 +457,8 @@ resource "aws_iam_role" "masters-private-example-com" {
   name               = "masters.private.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_masters.private.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
@@ -462,7 +473,8 @@ resource "aws_iam_role" "nodes-private-example-com" {
   name               = "nodes.private.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.private.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
@@ -969,6 +981,9 @@ resource "aws_security_group" "api-elb-private-example-com" {
   name        = "api-elb.private.example.com"
   description = "Security group for api ELB"
   vpc_id      = aws_vpc.private-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "api-elb.private.example.com"
@@ -982,6 +997,9 @@ resource "aws_security_group" "bastion-elb-private-example-com" {
   name        = "bastion-elb.private.example.com"
   description = "Security group for bastion ELB"
   vpc_id      = aws_vpc.private-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "bastion-elb.private.example.com"
@@ -995,6 +1013,9 @@ resource "aws_security_group" "bastion-private-example-com" {
   name        = "bastion.private.example.com"
   description = "Security group for bastion"
   vpc_id      = aws_vpc.private-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "bastion.private.example.com"
@@ -1008,6 +1029,9 @@ resource "aws_security_group" "masters-private-example-com" {
   name        = "masters.private.example.com"
   description = "Security group for masters"
   vpc_id      = aws_vpc.private-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "masters.private.example.com"
@@ -1021,6 +1045,9 @@ resource "aws_security_group" "nodes-private-example-com" {
   name        = "nodes.private.example.com"
   description = "Security group for nodes"
   vpc_id      = aws_vpc.private-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                         = "private.example.com"
     "Name"                                      = "nodes.private.example.com"

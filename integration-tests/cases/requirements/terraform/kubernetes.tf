@@ -195,7 +195,8 @@ resource "aws_iam_role" "nodes-requirements-example-com" {
   name               = "nodes.requirements.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.requirements.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                              = "requirements.example.com"
@@ -333,6 +334,9 @@ resource "aws_security_group" "nodes-requirements-example-com" {
   name        = "nodes.requirements.example.com"
   description = "Security group for nodes"
   vpc_id      = aws_vpc.requirements-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                              = "requirements.example.com"
     "Name"                                           = "nodes.requirements.example.com"

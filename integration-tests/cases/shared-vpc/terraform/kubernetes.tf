@@ -172,7 +172,8 @@ resource "aws_iam_role" "nodes-shared-vpc-example-com" {
   name               = "nodes.shared-vpc.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.shared-vpc.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                            = "shared-vpc.example.com"
@@ -301,6 +302,9 @@ resource "aws_security_group" "nodes-shared-vpc-example-com" {
   name        = "nodes.shared-vpc.example.com"
   description = "Security group for nodes"
   vpc_id      = "vpc-0123456789abcdef0"
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                            = "shared-vpc.example.com"
     "Name"                                         = "nodes.shared-vpc.example.com"

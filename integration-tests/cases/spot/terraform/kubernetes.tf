@@ -169,7 +169,8 @@ resource "aws_iam_role" "nodes-spot-example-com" {
   name               = "nodes.spot.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.spot.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                      = "spot.example.com"
@@ -314,6 +315,9 @@ resource "aws_security_group" "nodes-spot-example-com" {
   name        = "nodes.spot.example.com"
   description = "Security group for nodes"
   vpc_id      = aws_vpc.spot-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                      = "spot.example.com"
     "Name"                                   = "nodes.spot.example.com"

@@ -191,7 +191,8 @@ resource "aws_iam_role" "nodes-warm-pool-example-com" {
   name               = "nodes.warm-pool.example.com"
   assume_role_policy = file("${path.module}/data/aws_iam_role_nodes.warm-pool.example.com_policy")
   lifecycle {
-    ignore_changes = [permissions_boundary]
+    ignore_changes        = [permissions_boundary]
+    create_before_destroy = true
   }
   tags = {
     "KubernetesCluster"                           = "warm-pool.example.com"
@@ -329,6 +330,9 @@ resource "aws_security_group" "nodes-warm-pool-example-com" {
   name        = "nodes.warm-pool.example.com"
   description = "Security group for nodes"
   vpc_id      = aws_vpc.warm-pool-example-com.id
+  lifecycle {
+    create_before_destroy = true
+  }
   tags = {
     "KubernetesCluster"                           = "warm-pool.example.com"
     "Name"                                        = "nodes.warm-pool.example.com"
