@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -22,8 +23,9 @@ type Survey struct {
 	// Matches is in the order of the set's kinds.
 	Matches []*Match
 
-	// named holds the outside ids that the manifest names, and existing those of them that were found.
-	named, existing map[string]struct{}
+	// named returns the outside ids that the manifest names. existing holds those of them that were found.
+	named    func() map[string]struct{}
+	existing map[string]struct{}
 }
 
 // A Match is a desired task, a live resource, or both.
@@ -71,7 +73,9 @@ func (l *Live) survey(recorded []engine.OwnedPart) (*Survey, error) {
 		}
 	}
 	s.existing = lo.Keyify(existing)
-	s.named = lo.Keyify(lo.Compact(lists.Map(desired.outside().Refs(), func(ref engine.Ref) string { return ref.ID })))
+	s.named = sync.OnceValue(func() map[string]struct{} {
+		return lo.Keyify(lo.Compact(lists.Map(desired.outside().Refs(), func(ref engine.Ref) string { return ref.ID })))
+	})
 	for _, task := range ordered {
 		task.Kind().behaviour.compare(s.matches[KeyOf(task)], s.Live)
 	}
@@ -117,7 +121,7 @@ func (m *Match) Revoke(ctx context.Context, t *direct.Target) error {
 }
 
 // IsNamed reports whether the manifest refers to a resource by its id.
-func (s *Survey) IsNamed(id string) bool { return lo.HasKey(s.named, id) }
+func (s *Survey) IsNamed(id string) bool { return lo.HasKey(s.named(), id) }
 
 // StandsOn returns the keys of the matches that a live resource refers to.
 func (s *Survey) StandsOn(m *Match) []engine.Key {
