@@ -318,3 +318,13 @@ func TestARecordIsReadAsItWasSavedOrRefused(t *testing.T) {
 		equal(f.t, "addresses", f.write(nodesOnly()), had)
 	})
 }
+
+func TestTerraformLeavesABoundaryAloneUnlessItWasOurs(t *testing.T) {
+	f := newFolder(t, tags.Terraform)
+	isIgnored := func(d draft) bool {
+		f.write(d)
+		return strings.Contains(f.main(), "[permissions_boundary]")
+	}
+	bounded := nodesOnly().set("iam: {permissionsBoundary: 'arn:aws:iam::123456789012:policy/b'}")
+	equal(t, "ignored before, with and after a boundary of ours", []bool{isIgnored(nodesOnly()), isIgnored(bounded), isIgnored(nodesOnly())}, []bool{true, false, false})
+}

@@ -105,7 +105,7 @@ func TestEveryTaggableKindHasTheClustersTagsInEveryTarget(t *testing.T) {
 
 		// What each tool's schema gives no tags, or none that can change in place.
 		untaggable := strings.Fields(`aws_route aws_route_table_association aws_security_group_rule aws_iam_role_policy aws_iam_role_policy_attachment
-			aws_vpc_dhcp_options_association aws_vpc_ipv4_cidr_block_association aws_autoscaling_lifecycle_hook
+			aws_vpc_dhcp_options_association aws_vpc_ipv4_cidr_block_association aws_autoscaling_lifecycle_hook aws_autoscaling_attachment
 			Route SubnetRouteTableAssociation SecurityGroupIngress SecurityGroupEgress RolePolicy VPCCidrBlock VPCDHCPOptionsAssociation
 			VPCGatewayAttachment WarmPool InstanceProfile Listener KeyPair`)
 		for name, target := range fileTargets {

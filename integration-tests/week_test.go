@@ -89,7 +89,8 @@ func TestAWeek(t *testing.T) {
 		// Saturday: the move to Terraform is prepared.
 		out := t.TempDir()
 		rendered := ok(w.render(d, run.RenderOptions{Target: tags.Terraform, Out: out, Import: true}))
-		equal(t, "import blocks", strings.Count(readFile(filepath.Join(out, "imports.tf")), "import {"), len(parseOutput(out, tags.Terraform)))
+		const attachments = 1 // The provider cannot import the control plane's.
+		equal(t, "import blocks", strings.Count(readFile(filepath.Join(out, "imports.tf")), "import {"), len(parseOutput(out, tags.Terraform))-attachments)
 		equal(t, "groups imported", rendered.Imported > 2*251, true)
 
 		// Sunday: the cluster is deleted instead.

@@ -35,7 +35,7 @@ func Render(m *model.Model, desired *tasks.Set, last Output, target tags.Owner, 
 	standing := Standing{Cohorts: last.Cohorts}
 	standing.Users, next.Earlier = machines.Assumed(survey, lo.Ternary(options.Release, nil, last.Earlier))
 	p, survey = Update(m, survey, nil, standing, options)
-	p.assumesMachines, next.Cohorts = true, p.Cohorts
+	p.AssumesMachines, next.Cohorts = true, p.Cohorts
 
 	dropped := map[engine.Key]bool{}
 	for _, change := range p.Changes {

@@ -46,9 +46,8 @@ type Plan struct {
 	Gone []string `json:"-"`
 	// Goal is what the plan makes of tags, those of machines launched during the run included.
 	Goal tags.Goal `json:"-"`
-
-	// assumesMachines is set for a file target, whose counts of machines say only that there may be some.
-	assumesMachines bool
+	// AssumesMachines is set for a file target, whose counts of machines say only that there may be some.
+	AssumesMachines bool `json:"-"`
 }
 
 // Kept is a resource that stays, and why.
@@ -117,7 +116,7 @@ type Consent struct{ AllowTerminate, AllowDisrupt bool }
 func (c Consent) Check(p *Plan) error {
 	harm := func(allowed bool, count func(engine.Change) int, format string) error {
 		names := lo.FilterMap(p.Changes, func(c engine.Change, _ int) (string, bool) {
-			number := lo.Ternary(p.assumesMachines, "any", strconv.Itoa(count(c)))
+			number := lo.Ternary(p.AssumesMachines, "any", strconv.Itoa(count(c)))
 			return number + " of " + lo.Ternary(c.Terminates > 0, c.Name, c.String()), count(c) > 0
 		})
 		return lo.Ternary(allowed || len(names) == 0, nil, fmt.Errorf(format, lists.Few(names)))

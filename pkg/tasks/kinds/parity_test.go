@@ -127,7 +127,8 @@ func TestEveryFieldIsListedAndReachesBothFileTargets(t *testing.T) {
 	for _, kind := range All() {
 		t.Run(kind.Name, func(t *testing.T) {
 			before := first(kind)
-			untried := settings(reflect.TypeOf(before), "")
+			// These two are no settings, but what a file target remembers. The tests of its output cover them.
+			untried := lo.Without(settings(reflect.TypeOf(before), ""), "HadBoundary", "UserDataWithheld")
 			for _, s := range steps[kind] {
 				after := s.edit(before)
 				want := outputs(t, after)
