@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/upup/upup/internal/sandbox"
@@ -158,6 +159,17 @@ nodePortAccess: [0.0.0.0/0]
 additionalPolicies: {node: '[{"Effect":"Allow","Action":"s3:*","Resource":"*"}]'}
 externalPolicies: {node: ["arn:aws:iam::aws:policy/AdministratorAccess"]}`))
 		w.apply(public())
+		equal(w.t, "the account", w.read(), before)
+	})
+}
+
+func TestABalancerThatHasGoneBlocksNothing(t *testing.T) {
+	scenario(t, func(w *world) {
+		before := w.read()
+		w.apply(public())
+		balancer := ok(w.ELB.DescribeLoadBalancers(w.ctx, nil)).LoadBalancers[0].LoadBalancerArn
+		ok(w.ELB.DeleteLoadBalancer(w.ctx, &elb.DeleteLoadBalancerInput{LoadBalancerArn: balancer}))
+		w.must(w.delete(clusterName, true))
 		equal(w.t, "the account", w.read(), before)
 	})
 }

@@ -3,6 +3,7 @@ package elb
 import (
 	"context"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -86,7 +87,9 @@ var targetGroups = &tasks.Source[liveTargetGroups]{
 func targetGroupUsers(live *tasks.Live, arn string) []tasks.User {
 	group, _ := lo.Find(targetGroups.In(live).ours, func(g liveTargetGroup) bool { return *g.TargetGroupArn == arn })
 	return lo.FilterMap(group.LoadBalancerArns, func(balancer string, _ int) (tasks.User, bool) {
-		return tasks.User{Name: balancer}, lo.FromPtr(live.Match(live.Ref(balancer).Key)).Ownership != engine.Owned
+		// A group can still name a balancer of ours that an earlier run has deleted.
+		isGone := slices.Contains(absentBalancers(live), path.Base(path.Dir(balancer)))
+		return tasks.User{Name: balancer}, !isGone && lo.FromPtr(live.Match(live.Ref(balancer).Key)).Ownership != engine.Owned
 	})
 }
 
