@@ -12,7 +12,6 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 
-	"github.com/upup/upup/internal/sandbox"
 	"github.com/upup/upup/pkg/cloud"
 	"github.com/upup/upup/pkg/model"
 	"github.com/upup/upup/pkg/run"
@@ -130,12 +129,7 @@ func TestPruningWaitsForTheRestAndSparesWhatIsInUse(t *testing.T) {
 		w.seedRole("theirs")
 		d := public().set("etcdClusters: [{name: main, etcdMembers: [{name: a, instanceGroup: control-plane}]}]").
 			group("nodes", "iam: {profile: 'arn:aws:iam::123456789012:instance-profile/theirs'}")
-		w.account.Intercept(func(call sandbox.Call, next func() error) error {
-			if call.Action == "ec2:CreateLaunchTemplateVersion" {
-				return errDenied
-			}
-			return next()
-		})
+		w.deny("ec2:CreateLaunchTemplateVersion")
 		result, _ := w.update(d, forceful)
 		contains(t, outcomeText(result), "Failed: LaunchTemplate/nodes.", "AutoscalingGroup/extra.", "0 done, 1 failed, 3 skipped")
 		w.account.Intercept(nil)

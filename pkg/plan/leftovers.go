@@ -143,7 +143,10 @@ func (j *judge) reasonToStay(m *tasks.Match, lastOutput map[engine.Key]bool) str
 // decide gives each leftover its fate.
 func (j *judge) decide() {
 	left := lo.Filter(j.survey.Matches, func(m *tasks.Match, _ int) bool { return isLeftover(j.survey, m) })
-	lastOutput := lo.Ternary(j.survey.Output != "", model.UsedByLastOutput(j.survey), nil)
+	var lastOutput map[engine.Key]bool
+	if j.survey.Output != "" {
+		lastOutput = model.UsedByLastOutput(j.survey)
+	}
 	reasons := map[engine.Key]string{}
 	var hold func(m *tasks.Match, reason string)
 	hold = func(m *tasks.Match, reason string) {

@@ -59,9 +59,9 @@ func (r *rendering) terraform() (map[string][]byte, error) {
 	r.out.Commands = []string{command + " init", apply}
 
 	// The provider ignores a key on every resource, so one that the manifest has come to use is no longer foreign.
-	for _, task := range lo.Ternary(r.next.ForeignTags == nil, nil, r.set.All()) {
-		r.next.ForeignTags = lo.Without(r.next.ForeignTags, task.Common().Tags.Keys()...)
-	}
+	r.next.ForeignTags = lo.Reject(r.next.ForeignTags, func(key string, _ int) bool {
+		return slices.ContainsFunc(r.set.All(), func(task tasks.Resource) bool { return lo.HasKey(task.Common().Tags, key) })
+	})
 	spec := m.Manifest.Spec
 	return file.Files(terraform.Provider{
 		Region: m.Manifest.Region, Account: spec.Account.ID, Extra: spec.Target.Terraform.ProviderExtraConfig,

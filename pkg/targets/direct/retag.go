@@ -36,13 +36,13 @@ func (t *Tagger) Retag(ctx context.Context, clients *cloud.Clients, edits []engi
 	failed := map[string]error{}
 	var mu sync.Mutex
 	pass := func(half func(tags.Diff) tags.Diff, call func(context.Context, *cloud.Clients, []engine.TagEdit) error) {
-		todo := lo.FilterMap(edits, func(edit engine.TagEdit, _ int) (engine.TagEdit, bool) {
+		pending := lo.FilterMap(edits, func(edit engine.TagEdit, _ int) (engine.TagEdit, bool) {
 			edit.Diff = half(edit.Diff)
 			return edit, !edit.IsEmpty() && failed[edit.ID] == nil
 		})
-		batches := lo.Chunk(todo, 1)
+		batches := lo.Chunk(pending, 1)
 		if t.Batches != nil {
-			batches = t.Batches(todo)
+			batches = t.Batches(pending)
 		}
 		var calls sync.WaitGroup
 		for _, batch := range batches {

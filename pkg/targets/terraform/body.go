@@ -163,7 +163,7 @@ func (b Body) Protect(key engine.Key, arguments ...string) {
 	b.IgnoreChanges(arguments...)
 	b.file.mu.Lock()
 	defer b.file.mu.Unlock()
-	b.file.protected = append(b.file.protected, strings.Join(b.file.addresses[key], "."))
+	b.file.protected = append(b.file.protected, b.file.addresses[key].String())
 }
 
 func dataPath(file string) string {

@@ -124,7 +124,7 @@ func (f *File) Add(from engine.Key, address Address, fill func(Body)) {
 
 // Import has Terraform take over the existing resource with the given import id.
 func (f *File) Import(address Address, id string) {
-	f.imports = append(f.imports, block{address: strings.Join(address, "."), text: f.render("import", nil, func(b Body) {
+	f.imports = append(f.imports, block{address: address.String(), text: f.render("import", nil, func(b Body) {
 		b.Traversal("to", address)
 		b.String("id", id)
 	})})
@@ -172,7 +172,7 @@ const guardComment = "# Fails any plan in which a volume that holds data has lef
 func (f *File) guard(b Body) {
 	slices.Sort(f.protected)
 	b.body.SetAttributeRaw("for_each", hclwrite.TokensForFunctionCall("toset", hclwrite.TokensForTuple(lists.Map(f.protected, text))))
-	b.Block("lifecycle").Bool("prevent_destroy", true)
+	b.lifecycle().Bool("prevent_destroy", true)
 }
 
 func join(parts [][]byte, blocks []block) ([]byte, error) {
